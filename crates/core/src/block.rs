@@ -1,0 +1,140 @@
+use std::rc::Rc;
+
+use crate::Bucket;
+use crate::source::Span;
+
+pub type BlockId = usize;
+
+/// One piece of a prompt. It is stored and tokenized once, however many calls carry it.
+#[derive(Debug, Clone)]
+pub struct Block {
+    pub kind: Kind,
+    pub role: Role,
+    /// Whether this is the first block of its message.
+    pub opens_message: bool,
+    /// The tool that a definition, call or result belongs to; what an injected block is; or who wrote a text.
+    pub name: Option<Rc<str>>,
+    /// Pairs a tool call with the blocks of its result.
+    pub call_id: Option<Rc<str>>,
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    System,
+    /// Instructions that some APIs rank below the system prompt.
+    Developer,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    System,
+    /// The body is `{"type": "function", "function": {name, description, parameters}}`.
+    Tool(Availability),
+    /// The body is `{name, description, schema}`.
+    ResponseSchema,
+    Text,
+    /// Added by the agent, not typed by the user. Logs often keep the data and leave out the fixed
+    /// wording around it; `unlogged_bytes` is the length of that wording.
+    Injected {
+        unlogged_bytes: u32,
+    },
+    /// What replaced the history at a compaction. `sealed_bytes` is the size of its encrypted form.
+    Summary {
+        sealed_bytes: u32,
+    },
+    /// The body is the arguments.
+    ToolCall,
+    /// A result made of several parts has one block for each; all but the first `continue` it.
+    ToolResult {
+        outcome: Outcome,
+        continues: bool,
+    },
+    /// The body is the visible text, if any. `sealed_bytes` is the size of the signature or ciphertext from
+    /// which the provider restores the rest.
+    Thinking {
+        sealed_bytes: u32,
+    },
+    Media(Media),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Availability {
+    /// Defined at the top of the prompt.
+    Declared,
+    /// Sent, but kept out of the prompt until the model asks for it.
+    Deferred,
+    /// A deferred definition, expanded in the conversation.
+    Loaded,
+    /// Defined by the provider, in words that the request does not hold. The body is its type.
+    Provider,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    Success,
+    Failure,
+    NoSuchTool,
+}
+
+/// Sizes are `None` where the log has only a link or a file ID.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Media {
+    Image {
+        size: Option<(u32, u32)>,
+        detail: Detail,
+    },
+    Pdf {
+        pages: Option<u32>,
+        detail: Detail,
+    },
+    /// Audio, video and other files, which no formula covers.
+    Other,
+}
+
+/// The resolution that the request asks for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Detail {
+    #[default]
+    Auto,
+    Low,
+    Medium,
+    High,
+    Original,
+}
+
+#[derive(Debug, Clone)]
+pub enum Body {
+    Inline(Box<str>),
+    /// A JSON string in a source, quotes and escapes included.
+    Quoted(Span),
+    /// Any other JSON value in a source.
+    Json(Span),
+}
+
+impl Block {
+    pub fn bucket(&self) -> Bucket {
+        match self.kind {
+            Kind::System => Bucket::System,
+            Kind::Tool(_) | Kind::ResponseSchema => Bucket::Tools,
+            Kind::Text | Kind::ToolCall => Bucket::Conversation,
+            Kind::Injected { .. } => Bucket::Injected,
+            Kind::Summary { .. } => Bucket::Summary,
+            Kind::ToolResult { .. } => Bucket::ToolResults,
+            Kind::Thinking { .. } => Bucket::Thinking,
+            Kind::Media(_) => Bucket::Media,
+        }
+    }
+
+    pub fn is_thinking(&self) -> bool {
+        matches!(self.kind, Kind::Thinking { .. })
+    }
+
+    /// Whether a person wrote this.
+    pub fn is_prompt(&self) -> bool {
+        self.kind == Kind::Text && self.role == Role::User
+    }
+}

@@ -1,0 +1,164 @@
+//! One call's window, from buckets down to blocks, set against the call before.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::threads::ratio;
+use super::{Analysis, CallRef, CallReport, Excerpts, Figure, Gap, labels};
+use crate::{BlockId, Bucket, CallId, Error, ErrorCode, Result, ThreadKind};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct CallDetail {
+    pub call: CallReport,
+    pub window: Figure,
+    /// The change in `window` since the call before.
+    pub growth: Option<i64>,
+    /// Largest first.
+    pub buckets: Vec<BucketDetail>,
+    /// Blocks that the call before had and this one lacks.
+    pub removed_blocks: u64,
+    pub removed_tokens: i64,
+    pub not_in_log: Option<Gap>,
+    /// The sub-agent threads that this call started.
+    pub started: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct BucketDetail {
+    pub bucket: Bucket,
+    pub tokens: i64,
+    /// Of the window, from 0 to 1.
+    pub share: f64,
+    /// The change since the call before.
+    pub growth: Option<i64>,
+    /// The part of `tokens` that belongs to no block: the provider's or the template's own wording.
+    pub scaffolding: i64,
+    /// Blocks of one kind, such as the results of one tool. Largest first.
+    pub groups: Vec<BlockGroup>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct BlockGroup {
+    pub label: String,
+    pub tokens: i64,
+    pub new_tokens: i64,
+    /// Largest first.
+    pub blocks: Vec<BlockRow>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct BlockRow {
+    pub block: usize,
+    /// Its place in the prompt, from 0.
+    pub position: usize,
+    pub tokens: i64,
+    /// The call before did not have it.
+    pub is_new: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub excerpt: Option<String>,
+}
+
+impl Analysis {
+    /// The blocks that a call's model saw, with their sizes, in prompt order.
+    fn visible(&self, call: CallId) -> Vec<(BlockId, i64)> {
+        let scale = &self.counts.scales[self.counts.calls[call].scale];
+        let mut blocks = Vec::new();
+        let mut in_turn = true;
+        for id in self.transcript.ancestry(self.transcript.calls[call].context) {
+            let node = self.transcript.nodes[id];
+            if in_turn || scale.keeps_thinking || !self.transcript.blocks[node.block].is_thinking() {
+                blocks.push((node.block, i64::from(scale.tokens[id])));
+            }
+            in_turn &= !node.opens_turn;
+        }
+        blocks.reverse();
+        blocks
+    }
+
+    fn find_call(&self, wanted: &CallRef) -> Result<CallId> {
+        let missing = |message| Error::new(ErrorCode::BadInput, message);
+        let thread = (self.transcript.threads.iter().find(|thread| thread.id == wanted.thread))
+            .ok_or_else(|| missing(format!("There is no thread named {:?}.", wanted.thread)))?;
+        thread.calls.get(wanted.number.wrapping_sub(1)).copied().ok_or_else(|| {
+            missing(format!(
+                "There is no call {}: {} has calls 1 to {}.",
+                wanted.number,
+                thread.id,
+                thread.calls.len()
+            ))
+        })
+    }
+
+    pub fn detail(&self, wanted: &CallRef, mut excerpts: Option<&mut Excerpts>) -> Result<CallDetail> {
+        let id = self.find_call(wanted)?;
+        let previous = self.previous(id);
+        // A block can occur more than once in a window, so each occurrence is matched separately.
+        let mut unmatched: FxHashMap<BlockId, Vec<i64>> = FxHashMap::default();
+        for (block, tokens) in previous.map(|call| self.visible(call)).unwrap_or_default() {
+            unmatched.entry(block).or_default().push(tokens);
+        }
+        let mut rows: FxHashMap<(Bucket, String), Vec<BlockRow>> = FxHashMap::default();
+        for (position, (block, tokens)) in self.visible(id).into_iter().enumerate() {
+            let is_new = unmatched.get_mut(&block).and_then(Vec::pop).is_none();
+            let excerpt =
+                excerpts.as_mut().map(|excerpts| excerpts.line(&self.transcript, block)).transpose()?;
+            let stored = &self.transcript.blocks[block];
+            let row = BlockRow { block, position, tokens, is_new, excerpt };
+            rows.entry((stored.bucket(), labels::label(stored))).or_default().push(row);
+        }
+        let mut groups: FxHashMap<Bucket, Vec<BlockGroup>> = FxHashMap::default();
+        for ((bucket, label), blocks) in rows {
+            groups.entry(bucket).or_default().push(BlockGroup::new(label, blocks));
+        }
+
+        let (sizes, window) = (self.buckets(id), self.window(id));
+        let bucket_detail = |bucket: Bucket| {
+            let mut groups = groups.remove(&bucket).unwrap_or_default();
+            groups.sort_by(|a, b| b.tokens.cmp(&a.tokens).then_with(|| a.label.cmp(&b.label)));
+            BucketDetail {
+                bucket,
+                tokens: sizes[bucket],
+                share: ratio(sizes[bucket], window.tokens).unwrap_or_default(),
+                growth: previous.map(|call| sizes[bucket] - self.buckets(call)[bucket]),
+                scaffolding: self.counts.calls[id].scaffolding[bucket],
+                groups,
+            }
+        };
+        let mut buckets: Vec<BucketDetail> = Bucket::ALL.into_iter().map(bucket_detail).collect();
+        buckets.retain(|bucket| bucket.tokens != 0 || !bucket.groups.is_empty());
+        buckets.sort_by_key(|bucket| Reverse(bucket.tokens));
+        let subagents = self.transcript.threads.iter().filter(|thread| thread.kind == ThreadKind::Subagent);
+        Ok(CallDetail {
+            call: self.call_report(id),
+            window,
+            growth: previous.map(|call| window.tokens - self.window(call).tokens),
+            buckets,
+            removed_blocks: unmatched.values().flatten().count() as u64,
+            removed_tokens: unmatched.values().flatten().sum(),
+            not_in_log: self.gap(id),
+            started: subagents
+                .filter(|thread| thread.started_by == Some(id))
+                .map(|thread| thread.id.clone())
+                .collect(),
+        })
+    }
+}
+
+impl BlockGroup {
+    fn new(label: String, mut blocks: Vec<BlockRow>) -> Self {
+        blocks.sort_by_key(|row| Reverse(row.tokens));
+        Self {
+            label,
+            tokens: blocks.iter().map(|row| row.tokens).sum(),
+            new_tokens: blocks.iter().filter(|row| row.is_new).map(|row| row.tokens).sum(),
+            blocks,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Every figure that the page, the package and the CLI show.
+
+mod calls;
+mod carried;
+mod detail;
+mod findings;
+mod labels;
+mod limit;
+mod numbers;
+mod page;
+mod threads;
+mod tools;
+mod totals;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use calls::*;
+pub use carried::Item;
+pub use detail::*;
+pub use findings::*;
+pub use labels::{BlockText, Excerpts};
+pub use limit::*;
+pub use numbers::*;
+pub use page::*;
+pub use threads::*;
+pub use tools::*;
+pub use totals::*;
+
+use crate::mask::mask;
+use crate::{Counts, Result, Transcript};
+
+/// The version of the report's JSON form. It rises when a field changes its meaning or goes away.
+pub const REPORT_VERSION: u32 = 1;
+
+/// What filled the window in a run, call by call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub version: u32,
+    pub format: String,
+    /// For the calls in the named file.
+    pub totals: Totals,
+    /// For the named file and its sub-agents' files together.
+    pub headline: Headline,
+    pub threads: Vec<ThreadReport>,
+    /// The calls in the named file, in log order.
+    pub calls: Vec<CallReport>,
+    pub subagents: Vec<SubagentReport>,
+    /// The blocks that cost most over the run, costliest first.
+    pub items: Vec<Item>,
+    pub tools: ToolsReport,
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<SkippedLine>,
+    /// Record types that ctxscope does not know, and how often each occurred.
+    pub unknown_records: BTreeMap<String, u64>,
+    /// What had to be assumed.
+    pub notes: Vec<String>,
+}
+
+/// A sub-agent that has a file of its own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SubagentReport {
+    pub file: String,
+    pub totals: Totals,
+    pub calls: Vec<CallReport>,
+}
+
+/// A transcript with its counts.
+pub struct Analysis {
+    pub transcript: Transcript,
+    pub counts: Counts,
+    /// By call.
+    places: Vec<calls::Place>,
+}
+
+impl Analysis {
+    pub fn new(transcript: Transcript, counts: Counts) -> Self {
+        let places = calls::places(&transcript);
+        Self { transcript, counts, places }
+    }
+
+    /// Holds transcript text only if given `excerpts` to read it with.
+    pub fn report(&self, limit: Option<u64>, excerpts: Option<&mut Excerpts>) -> Result<Report> {
+        let mut report = self.report_without_calls(limit, excerpts)?;
+        for (id, call) in self.transcript.calls.iter().enumerate() {
+            let calls = match self.transcript.threads[call.thread].file {
+                0 => &mut report.calls,
+                file => &mut report.subagents[file - 1].calls,
+            };
+            calls.push(self.call_report(id));
+        }
+        Ok(report)
+    }
+
+    fn report_without_calls(&self, limit: Option<u64>, excerpts: Option<&mut Excerpts>) -> Result<Report> {
+        let transcript = &self.transcript;
+        let carried = self.carried();
+        let tools = self.tools(&carried);
+        let totals = Totals::by_file(transcript);
+        let mut unknown_records = BTreeMap::new();
+        for (name, count) in transcript.files.iter().flat_map(|file| &file.unknown_records) {
+            *unknown_records.entry(mask(name)).or_default() += count;
+        }
+        let subagents = transcript.files.iter().zip(&totals).skip(1);
+        Ok(Report {
+            version: REPORT_VERSION,
+            format: transcript.format.to_owned(),
+            totals: totals[0],
+            headline: self.run_headline(),
+            threads: self.threads(limit),
+            calls: Vec::new(),
+            subagents: subagents
+                .map(|(file, &totals)| SubagentReport { file: file.name.clone(), totals, calls: Vec::new() })
+                .collect(),
+            items: self.costliest(&carried, excerpts)?,
+            findings: findings::about_tools(&tools),
+            tools,
+            skipped: SkippedLine::all(transcript),
+            unknown_records,
+            notes: self.counts.notes.clone(),
+        })
+    }
+}

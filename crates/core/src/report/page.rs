@@ -1,0 +1,71 @@
+//! What the viewer draws. Calls travel as short tuples, since a run can have tens of thousands.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Analysis, Excerpts, Figure, Report};
+use crate::{Basis, Bucket, Result, Transcript};
+
+/// The main thread's billed input, known before anything is tokenized.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Preview {
+    pub billed: Vec<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    /// Without its calls.
+    pub report: Report,
+    /// By thread, then by call.
+    pub series: Vec<Vec<Point>>,
+}
+
+/// A call's turn, its input and the basis of that, its buckets in the order of [`Bucket::ALL`], and the fixed
+/// part of the first of those.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Point(pub usize, pub i64, pub Basis, pub [i64; Bucket::ALL.len()], pub i64);
+
+impl Preview {
+    pub fn new(transcript: &Transcript) -> Self {
+        let calls = transcript.threads.first().map_or(&[][..], |thread| &thread.calls);
+        Self { billed: calls.iter().map(|&call| transcript.calls[call].billed().unwrap_or(0)).collect() }
+    }
+}
+
+impl Analysis {
+    pub fn overview(&self, limit: Option<u64>, excerpts: &mut Excerpts) -> Result<Overview> {
+        let series = self.transcript.threads.iter().map(|thread| {
+            let fixed_gap = self.fixed_gap(thread);
+            let point = |&call: &usize| {
+                let (window, buckets) = (self.window(call), self.buckets(call));
+                let fixed = buckets.not_in_log.clamp(0, fixed_gap);
+                Point(
+                    self.places[call].turn,
+                    window.tokens,
+                    window.basis,
+                    Bucket::ALL.map(|b| buckets[b]),
+                    fixed,
+                )
+            };
+            thread.calls.iter().map(point).collect()
+        });
+        Ok(Overview { series: series.collect(), report: self.report_without_calls(limit, Some(excerpts))? })
+    }
+}
+
+impl Point {
+    pub fn turn(&self) -> usize {
+        self.0
+    }
+
+    pub fn window(&self) -> Figure {
+        Figure { tokens: self.1, basis: self.2 }
+    }
+
+    pub fn size(&self, bucket: Bucket) -> i64 {
+        self.3[bucket as usize]
+    }
+
+    pub fn fixed_gap(&self) -> i64 {
+        self.4
+    }
+}

@@ -1,0 +1,220 @@
+//! Figures for a sequence of calls: a thread, or the whole run.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::limit::Evidence;
+use super::{Analysis, CallRef, Figure, Limit, Totals};
+use crate::{Basis, Buckets, CallId, Compaction, Coverage, Thread, ThreadKind, catalog};
+
+/// The figures that sum up a sequence of calls.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Headline {
+    pub totals: Totals,
+    /// The sum of every call's input: billed, or counted for calls without usage.
+    pub input: Figure,
+    /// `input` by bucket.
+    pub buckets: Buckets,
+    /// The weakest basis among the calls' counts, which is that of `buckets` and of every block's size.
+    pub basis: Basis,
+    /// For a run, those of its main thread.
+    pub final_window: Figure,
+    pub peak_window: Figure,
+    /// `input` divided by `finalWindow`.
+    pub times_final_window: Option<f64>,
+    /// The share of billed input that was read from the cache, from 0 to 1.
+    pub cache_share: Option<f64>,
+    /// Some calls have no price, or the log records less output than it shows.
+    pub cost_is_lower_bound: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadReport {
+    pub id: String,
+    pub kind: ThreadKind,
+    /// A sub-agent's type, where the log has it.
+    pub role: Option<String>,
+    pub models: Vec<String>,
+    /// The call that started a sub-agent, or that a branch left from.
+    pub started_by: Option<CallRef>,
+    pub headline: Headline,
+    pub limit: Option<Limit>,
+    /// `peakWindow` as a share of `limit`, from 0.
+    pub peak_share: Option<f64>,
+    pub compactions: Vec<CompactionReport>,
+    /// Null where the log holds whole requests.
+    pub not_in_log: Option<Gap>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionReport {
+    /// The number of the first call after it.
+    pub before_call: usize,
+    /// Only old tool results were cleared.
+    pub micro: bool,
+    pub automatic: Option<bool>,
+    pub window_before: Option<Figure>,
+    pub window_after: Figure,
+}
+
+/// Input that was billed but is not in the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Gap {
+    /// What was missing when the thread began: mostly the system prompt and tool definitions.
+    pub fixed: i64,
+    /// What is missing beyond that at the last call: unlogged reminders, loaded tools, and our own error.
+    pub growth: i64,
+    /// What the gap holds and how to capture it.
+    pub advice: String,
+}
+
+const CAPTURE_ADVICE: &str = "Mostly tool definitions and system prompt, which the agent does not log. To see \
+    them, record the requests with a logging proxy and open that log. Claude Code can also save them itself: \
+    set OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open a .request.json file.";
+const MIDWAY_ADVICE: &str = "This log starts mid-conversation, so the gap also holds earlier history.";
+const SERVER_ADVICE: &str = "The server holds history that these requests only refer to. Log the calls that \
+    created it in the same file.";
+
+/// Logged output counts as too low when it is under this share of the output that the log shows.
+const PLAUSIBLE_OUTPUT_SHARE: f64 = 0.9;
+
+impl Analysis {
+    pub(super) fn run_headline(&self) -> Headline {
+        let all: Vec<CallId> = (0..self.transcript.calls.len()).collect();
+        let main = self.transcript.threads.first().map_or(&[][..], |thread| &thread.calls);
+        let compactions = self.transcript.compactions.iter().filter(|compaction| !compaction.micro).count();
+        self.headline(&all, main, compactions)
+    }
+
+    fn headline(&self, calls: &[CallId], windows: &[CallId], compactions: usize) -> Headline {
+        let mut totals = Totals { compactions: compactions as u64, ..Totals::default() };
+        let mut buckets = Buckets::default();
+        let (mut input_basis, mut basis, mut visible_output) = (Basis::Billed, Basis::Exact, 0);
+        for &call in calls {
+            totals.add(&self.transcript.calls[call]);
+            buckets += self.buckets(call);
+            input_basis = input_basis.max(self.window(call).basis);
+            basis = basis.max(self.counts.calls[call].basis);
+            visible_output += self.counts.calls[call].visible_output;
+        }
+        let nothing = Figure { tokens: 0, basis: Basis::Billed };
+        let sizes = windows.iter().map(|&call| self.window(call));
+        let final_window = sizes.clone().next_back().unwrap_or(nothing);
+        Headline {
+            totals,
+            input: Figure { tokens: buckets.total(), basis: input_basis },
+            buckets,
+            basis,
+            final_window,
+            peak_window: sizes.max_by_key(|window| window.tokens).unwrap_or(nothing),
+            times_final_window: ratio(buckets.total(), final_window.tokens),
+            cache_share: ratio(totals.cache_read_tokens as i64, totals.input_tokens as i64),
+            cost_is_lower_bound: totals.unpriced_calls > 0
+                || (totals.output_tokens as f64) < visible_output as f64 * PLAUSIBLE_OUTPUT_SHARE,
+        }
+    }
+
+    pub(super) fn threads(&self, limit: Option<u64>) -> Vec<ThreadReport> {
+        let mut compactions = vec![Vec::new(); self.transcript.threads.len()];
+        for compaction in &self.transcript.compactions {
+            if let Some(call) = compaction.before_call {
+                compactions[self.transcript.calls[call].thread].push(self.compaction(compaction, call));
+            }
+        }
+        let threads = self.transcript.threads.iter().zip(compactions);
+        threads.map(|(thread, compactions)| self.thread(thread, compactions, limit)).collect()
+    }
+
+    fn compaction(&self, compaction: &Compaction, call: CallId) -> CompactionReport {
+        CompactionReport {
+            before_call: self.places[call].number,
+            micro: compaction.micro,
+            automatic: compaction.automatic,
+            window_before: self.previous(call).map(|previous| self.window(previous)),
+            window_after: self.window(call),
+        }
+    }
+
+    /// The call before this one in its thread; for a branch's first, the call that it left from.
+    pub(super) fn previous(&self, call: CallId) -> Option<CallId> {
+        let thread = &self.transcript.threads[self.transcript.calls[call].thread];
+        match self.places[call].number {
+            1 => thread.started_by.filter(|_| thread.kind == ThreadKind::Branch),
+            number => Some(thread.calls[number - 2]),
+        }
+    }
+
+    fn thread(&self, thread: &Thread, compactions: Vec<CompactionReport>, set: Option<u64>) -> ThreadReport {
+        let calls = || thread.calls.iter().map(|&call| &self.transcript.calls[call]);
+        let mut models: Vec<String> = Vec::new();
+        for model in calls().filter_map(|call| call.model.as_deref()) {
+            if !models.iter().any(|known| known == model) {
+                models.push(model.to_owned());
+            }
+        }
+        let full = || compactions.iter().filter(|compaction| !compaction.micro);
+        let headline = self.headline(&thread.calls, &thread.calls, full().count());
+        let limit = Evidence {
+            set,
+            logged: calls().filter_map(|call| call.window).max(),
+            published: models.iter().filter_map(|model| catalog::find(model)?.window).max(),
+            peak: headline.peak_window.tokens as u64,
+            compacted_automatically: full().any(|compaction| compaction.automatic == Some(true)),
+        }
+        .limit();
+        ThreadReport {
+            id: thread.id.clone(),
+            kind: thread.kind,
+            role: thread.role.clone(),
+            models,
+            started_by: thread.started_by.map(|call| self.call_ref(call)),
+            peak_share: limit.and_then(|limit| ratio(headline.peak_window.tokens, limit.tokens as i64)),
+            headline,
+            limit,
+            not_in_log: thread.calls.last().and_then(|&last| self.gap(last)),
+            compactions,
+        }
+    }
+
+    /// The part of `notInLog` that a thread carries from its start. In a log that starts midway, the first
+    /// compaction clears the missing history and so reveals it.
+    pub(super) fn fixed_gap(&self, thread: &Thread) -> i64 {
+        let gap = |call: CallId| self.buckets(call).not_in_log;
+        let first = thread.calls.iter().copied().find(|&call| self.transcript.calls[call].billed().is_some());
+        let after_compaction = || {
+            let full = self.transcript.compactions.iter().filter(|compaction| !compaction.micro);
+            full.filter_map(|compaction| compaction.before_call)
+                .find(|call| thread.calls.binary_search(call).is_ok())
+        };
+        match first {
+            Some(first) if self.transcript.calls[first].coverage == Coverage::Whole => 0,
+            Some(first) if thread.starts_midway => {
+                gap(first).min(after_compaction().map_or(i64::MAX, gap)).max(0)
+            }
+            Some(first) => gap(first).max(0),
+            None => 0,
+        }
+    }
+
+    pub(super) fn gap(&self, id: CallId) -> Option<Gap> {
+        let call = &self.transcript.calls[id];
+        let thread = &self.transcript.threads[call.thread];
+        call.billed()?;
+        let advice = match call.coverage {
+            Coverage::Whole => return None,
+            Coverage::ServerHeld => SERVER_ADVICE.to_owned(),
+            Coverage::History if thread.starts_midway => format!("{MIDWAY_ADVICE} {CAPTURE_ADVICE}"),
+            Coverage::History => CAPTURE_ADVICE.to_owned(),
+        };
+        let fixed = self.fixed_gap(thread);
+        Some(Gap { fixed, growth: self.buckets(id).not_in_log - fixed, advice })
+    }
+}
+
+pub(super) fn ratio(part: i64, whole: i64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}

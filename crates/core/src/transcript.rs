@@ -1,0 +1,198 @@
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Block, BlockId, Role, Usage};
+
+pub type FileId = usize;
+pub type ThreadId = usize;
+pub type CallId = usize;
+/// A sequence of blocks, named by its last [`Node`].
+pub type ContextId = usize;
+
+/// The context that holds nothing.
+pub const EMPTY: ContextId = 0;
+
+/// One run of an agent: the file that was named, then the files of its sub-agents.
+#[derive(Debug)]
+pub struct Transcript {
+    /// The label of the first file's format, for display.
+    pub format: &'static str,
+    pub files: Vec<File>,
+    pub blocks: Vec<Block>,
+    /// A tree of contexts, so calls share their common prefix. A parent precedes its children.
+    pub nodes: Vec<Node>,
+    pub threads: Vec<Thread>,
+    pub calls: Vec<Call>,
+    pub compactions: Vec<Compaction>,
+    /// Billed replies that hold thinking, from which the size of hidden reasoning follows.
+    pub replies: Vec<Reply>,
+}
+
+#[derive(Debug, Default)]
+pub struct File {
+    pub name: String,
+    /// Line numbers, from 1, with the reason why each could not be read.
+    pub skipped: Vec<(u64, &'static str)>,
+    pub unknown_records: BTreeMap<String, u64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Node {
+    pub parent: ContextId,
+    pub block: BlockId,
+    /// Whether the block ends a tool loop, which is where many models forget their earlier thinking.
+    pub opens_turn: bool,
+}
+
+/// How a thread relates to the run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum ThreadKind {
+    Main,
+    Subagent,
+    /// Calls that were billed and then rewound.
+    Branch,
+}
+
+#[derive(Debug)]
+pub struct Thread {
+    pub id: String,
+    pub kind: ThreadKind,
+    /// A sub-agent's type, where the log has it.
+    pub role: Option<String>,
+    pub file: FileId,
+    pub calls: Vec<CallId>,
+    /// The call that started a sub-agent, or that a branch left from.
+    pub started_by: Option<CallId>,
+    /// The log opens after the conversation did, so earlier history is missing.
+    pub starts_midway: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Call {
+    pub thread: ThreadId,
+    pub model: Option<Rc<str>>,
+    /// As the log has it, in ISO 8601.
+    pub time: Option<Box<str>>,
+    pub context: ContextId,
+    pub usage: Option<Usage>,
+    pub settings: Settings,
+    pub coverage: Coverage,
+    /// The context window, where the log states it.
+    pub window: Option<u64>,
+    /// The blocks that the call produced.
+    pub output: Vec<BlockId>,
+}
+
+/// How much of a call's prompt its log can hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Coverage {
+    #[default]
+    Whole,
+    /// An agent's own log, which leaves out tool definitions and often the system prompt.
+    History,
+    /// The server holds history that the request only refers to.
+    ServerHeld,
+}
+
+/// The request options that change the rendered prompt.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    pub api: Api,
+    pub tool_choice: ToolChoice,
+    /// Parallel tool calls are switched off.
+    pub serial_tools: bool,
+    /// Thinking is on with a fixed budget.
+    pub thinking_budget: bool,
+    pub task_budget: bool,
+    /// OpenAI's `pro` reasoning mode.
+    pub pro_mode: bool,
+    /// Whether earlier turns' reasoning stays in the prompt, where the request overrides the model's default.
+    pub keeps_thinking: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Api {
+    #[default]
+    ChatCompletions,
+    Messages,
+    Responses,
+    GenerateContent,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum ToolChoice {
+    #[default]
+    Auto,
+    Required,
+    Named(Rc<str>),
+}
+
+#[derive(Debug)]
+pub struct Compaction {
+    pub file: FileId,
+    /// The first call after it, if the log goes on.
+    pub before_call: Option<CallId>,
+    /// Only old tool results were cleared; the conversation stayed.
+    pub micro: bool,
+    /// Whether the agent compacted on its own, where the log says.
+    pub automatic: Option<bool>,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub blocks: Vec<BlockId>,
+    pub usage: Usage,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self {
+            format: "",
+            files: Vec::new(),
+            blocks: Vec::new(),
+            nodes: vec![Node { parent: EMPTY, block: BlockId::MAX, opens_turn: false }],
+            threads: Vec::new(),
+            calls: Vec::new(),
+            compactions: Vec::new(),
+            replies: Vec::new(),
+        }
+    }
+}
+
+impl Transcript {
+    /// Adds the context that is `parent` followed by `block`.
+    pub fn push_node(&mut self, parent: ContextId, block: BlockId) -> ContextId {
+        let new = &self.blocks[block];
+        let after_reply = self.last_block(parent).is_some_and(|last| last.role == Role::Assistant);
+        let opens_turn = new.is_prompt() || (new.role == Role::User && after_reply);
+        self.nodes.push(Node { parent, block, opens_turn });
+        self.nodes.len() - 1
+    }
+
+    pub fn last_block(&self, context: ContextId) -> Option<&Block> {
+        self.blocks.get(self.nodes[context].block)
+    }
+
+    /// The nodes of a context, from the last to the first.
+    pub fn ancestry(&self, context: ContextId) -> impl Iterator<Item = ContextId> {
+        std::iter::successors(Some(context), |&id| Some(self.nodes[id].parent)).take_while(|&id| id != EMPTY)
+    }
+
+    /// The blocks of a context, in prompt order.
+    pub fn blocks_of(&self, context: ContextId) -> Vec<BlockId> {
+        let mut blocks: Vec<BlockId> = self.ancestry(context).map(|id| self.nodes[id].block).collect();
+        blocks.reverse();
+        blocks
+    }
+}
+
+impl Call {
+    /// The billed input. Servers that do not meter log zeros, which are no bill.
+    pub fn billed(&self) -> Option<u64> {
+        self.usage.map(|usage| usage.input_tokens).filter(|&tokens| tokens > 0)
+    }
+}
