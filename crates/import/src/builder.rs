@@ -1,0 +1,230 @@
+//! Fills a transcript, storing each distinct block and each distinct prefix once.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use ctxscope_core::mask::mask;
+use ctxscope_core::source::Span;
+use ctxscope_core::*;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::json::Raw;
+use crate::records::{self, Record, Sink};
+use crate::subagents::Spawn;
+
+/// A block before it is stored.
+pub struct Draft<'a> {
+    pub kind: Kind,
+    pub content: Content<'a>,
+    pub name: Option<&'a str>,
+    pub call_id: Option<&'a str>,
+    /// Tells apart blocks that differ only in what is not their text, such as an image's data.
+    pub identity: &'a str,
+}
+
+pub enum Content<'a> {
+    Raw(Raw<'a>),
+    Text(&'a str),
+}
+
+impl<'a> Draft<'a> {
+    pub fn raw(kind: Kind, raw: Option<Raw<'a>>) -> Self {
+        Self { content: raw.map_or(Content::Text(""), Content::Raw), ..Self::text(kind, "") }
+    }
+
+    pub fn text(kind: Kind, text: &'a str) -> Self {
+        Self { kind, content: Content::Text(text), name: None, call_id: None, identity: "" }
+    }
+
+    pub fn named(self, name: Option<&'a str>) -> Self {
+        Self { name, ..self }
+    }
+
+    pub fn in_call(self, call_id: Option<&'a str>) -> Self {
+        Self { call_id, ..self }
+    }
+
+    pub fn identified_by(self, identity: Option<Raw<'a>>) -> Self {
+        Self { identity: identity.map_or("", Raw::json), ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Builder {
+    pub transcript: Transcript,
+    pub spawns: Vec<Spawn>,
+    block_ids: FxHashMap<(u64, u64), BlockId>,
+    node_ids: FxHashMap<(ContextId, BlockId), ContextId>,
+    names: FxHashMap<Box<str>, Rc<str>>,
+    /// The tool that each call ID last named.
+    called_tools: FxHashMap<Rc<str>, Rc<str>>,
+    /// The addresses of the record being read, and its offset in the file.
+    record: (std::ops::Range<usize>, u64),
+    /// The role of the message being written, and whether it has no block yet.
+    message: Option<(Role, bool)>,
+    pending: Vec<BlockId>,
+}
+
+/// A format's reader: the builder is ready for spans into `json`.
+pub trait Importer {
+    fn record(&mut self, builder: &mut Builder, json: &str) -> crate::json::Parsed;
+
+    fn takes_array(&self, _first: Raw) -> bool {
+        false
+    }
+}
+
+impl<I: Importer> Sink for (&mut Builder, &mut I) {
+    fn record(&mut self, record: Record) -> crate::json::Parsed {
+        let start = record.json.as_ptr() as usize;
+        self.0.record = (start..start + record.json.len(), record.offset);
+        self.0.pending.clear();
+        self.1.record(self.0, record.json)
+    }
+
+    fn takes_array(&self, first: Raw) -> bool {
+        self.1.takes_array(first)
+    }
+}
+
+impl Builder {
+    pub fn begin_file(&mut self, name: String) {
+        self.transcript.files.push(File { name, ..File::default() });
+    }
+
+    pub fn file(&self) -> FileId {
+        self.transcript.files.len() - 1
+    }
+
+    pub fn read_file(&mut self, sources: &dyn source::Sources, importer: &mut impl Importer) -> Result<()> {
+        let file = self.file();
+        self.transcript.files[file].skipped = records::read(sources, file, &mut (&mut *self, importer))?;
+        self.record = Default::default();
+        // A fast tool's result can be logged before its call.
+        for block in self.transcript.blocks.iter_mut().filter(|block| block.name.is_none()) {
+            block.name = block.call_id.as_ref().and_then(|id| self.called_tools.get(id)).cloned();
+        }
+        Ok(())
+    }
+
+    pub fn note_unknown(&mut self, record_type: &str) {
+        let file = self.file();
+        *self.transcript.files[file].unknown_records.entry(record_type.to_owned()).or_default() += 1;
+    }
+
+    /// Names are shown without being asked for, so they are kept short, printable and free of credentials.
+    pub fn name(&mut self, name: &str) -> Rc<str> {
+        if let Some(known) = self.names.get(name) {
+            return known.clone();
+        }
+        let shown: String = name.chars().filter(|c| !c.is_control()).take(256).collect();
+        let is_plain = shown.len() < 20 && !shown.contains([':', '=']);
+        let shown: Rc<str> = if is_plain { shown.into() } else { mask(&shown).into() };
+        self.names.insert(name.into(), shown.clone());
+        shown
+    }
+
+    /// Starts a message; the blocks pushed next belong to it.
+    pub fn open(&mut self, role: Role) {
+        self.message = Some((role, true));
+    }
+
+    /// Goes on with a message that an earlier record or item opened.
+    pub fn resume(&mut self, role: Role) {
+        self.message = Some((role, false));
+    }
+
+    pub fn role(&self) -> Role {
+        self.message.map_or(Role::User, |(role, _)| role)
+    }
+
+    pub fn push(&mut self, draft: Draft) -> BlockId {
+        let opens_message = self.message.as_mut().is_none_or(|(_, empty)| std::mem::take(empty));
+        let answers_call = draft.call_id.is_some() && draft.kind != Kind::ToolCall;
+        let role = if answers_call { Role::Tool } else { self.role() };
+        let called = draft.call_id.filter(|_| answers_call).and_then(|id| self.called_tools.get(id)).cloned();
+        let name = called.or_else(|| draft.name.map(|name| self.name(name)));
+
+        let (text, is_json) = match draft.content {
+            Content::Raw(raw) => (raw.json(), true),
+            Content::Text(text) => (text, false),
+        };
+        let mut facts = DefaultHasher::new();
+        (draft.kind, role, opens_message, &name, draft.call_id, is_json, xxh3_64(draft.identity.as_bytes()))
+            .hash(&mut facts);
+        let next = self.transcript.blocks.len();
+        let id = *self.block_ids.entry((xxh3_64(text.as_bytes()), facts.finish())).or_insert(next);
+        if id == next {
+            let (body, call_id) = (self.body(draft.content), draft.call_id.map(Rc::from));
+            self.transcript.blocks.push(Block { kind: draft.kind, role, opens_message, name, call_id, body });
+        }
+        if let Block { kind: Kind::ToolCall, call_id: Some(call_id), name: Some(name), .. } =
+            &self.transcript.blocks[id]
+        {
+            self.called_tools.insert(call_id.clone(), name.clone());
+        }
+        self.pending.push(id);
+        id
+    }
+
+    fn body(&self, content: Content) -> Body {
+        let raw = match content {
+            Content::Text(text) => return Body::Inline(text.into()),
+            Content::Raw(raw) => raw,
+        };
+        let ((addresses, offset), address) = (&self.record, raw.json().as_ptr() as usize);
+        if !addresses.contains(&address) {
+            // It came from JSON inside a string, which has no place in the file.
+            let minified = || {
+                raw.parse::<serde_json::Value>().map_or(raw.json().into(), |value| value.to_string().into())
+            };
+            return Body::Inline(raw.text().map_or_else(minified, |text| text.0.into()));
+        }
+        let span = Span {
+            file: self.file(),
+            offset: offset + (address - addresses.start) as u64,
+            len: raw.json().len(),
+        };
+        if raw.is_string() { Body::Quoted(span) } else { Body::Json(span) }
+    }
+
+    /// The blocks pushed since the last call, in order.
+    pub fn take(&mut self) -> Vec<BlockId> {
+        std::mem::take(&mut self.pending)
+    }
+
+    pub fn extend(&mut self, context: ContextId, blocks: &[BlockId]) -> ContextId {
+        blocks.iter().fold(context, |parent, &block| {
+            *self.node_ids.entry((parent, block)).or_insert_with(|| self.transcript.push_node(parent, block))
+        })
+    }
+
+    pub fn add_thread(&mut self, id: &str, kind: ThreadKind) -> ThreadId {
+        let base = self.name(id).to_string();
+        let taken = |id: &String| self.transcript.threads.iter().any(|thread| thread.id == *id);
+        let mut names = std::iter::once(base.clone()).chain((2..).map(|copy| format!("{base}-{copy}")));
+        let id = names.find(|id| !taken(id)).expect("the names do not run out");
+        let file = self.file();
+        let thread =
+            Thread { id, kind, role: None, file, calls: Vec::new(), started_by: None, starts_midway: false };
+        self.transcript.threads.push(thread);
+        self.transcript.threads.len() - 1
+    }
+
+    pub fn add_call(&mut self, call: Call) -> CallId {
+        let id = self.transcript.calls.len();
+        if let Some(usage) = call.usage {
+            self.add_reply(&call.output, usage);
+        }
+        self.transcript.threads[call.thread].calls.push(id);
+        self.transcript.calls.push(call);
+        id
+    }
+
+    pub fn add_reply(&mut self, blocks: &[BlockId], usage: Usage) {
+        if blocks.iter().any(|&block| self.transcript.blocks[block].is_thinking()) {
+            self.transcript.replies.push(Reply { blocks: blocks.to_vec(), usage });
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! The first pass: what each record would add to a prompt, and how it is linked.
+
+use std::rc::Rc;
+
+use ctxscope_core::{BlockId, Kind, Role, Usage};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{BOOKKEEPING, arguments, attachments};
+use crate::builder::{Builder, Draft, Importer};
+use crate::dialect::content::{Place, push_content};
+use crate::dialect::injected::INJECTED;
+use crate::dialect::usage::LoggedUsage;
+use crate::json::{Parsed, Raw, Str, iso_time};
+use crate::subagents::Spawn;
+
+/// The tool that starts a sub-agent has had both names.
+const SPAWNING_TOOLS: [&str; 2] = ["Task", "Agent"];
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Record<'a> {
+    #[serde(rename = "type")]
+    kind: Option<Str<'a>>,
+    subtype: Option<Str<'a>>,
+    uuid: Option<Str<'a>>,
+    parent_uuid: Option<Str<'a>>,
+    logical_parent_uuid: Option<Str<'a>>,
+    timestamp: Option<Str<'a>>,
+    version: Option<Str<'a>>,
+    is_sidechain: Option<bool>,
+    agent_id: Option<Str<'a>>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    is_api_error_message: Option<bool>,
+    message: Option<Message<'a>>,
+    content: Option<Raw<'a>>,
+    attachment: Option<Raw<'a>>,
+    tool_use_result: Option<Raw<'a>>,
+    #[serde(alias = "microcompactMetadata")]
+    compact_metadata: Option<CompactMetadata>,
+}
+
+/// All that is asked of a record whose type is unknown.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Link<'a> {
+    #[serde(rename = "type")]
+    kind: Str<'a>,
+    uuid: Option<Str<'a>>,
+    parent_uuid: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    id: Option<Str<'a>>,
+    model: Option<Str<'a>>,
+    content: Option<Raw<'a>>,
+    usage: Option<LoggedUsage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CompactMetadata {
+    trigger: Option<String>,
+    compacted_tool_ids: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct SpawnPart<'a> {
+    id: Option<String>,
+    name: Option<Str<'a>>,
+    input: Option<SpawnInput<'a>>,
+}
+
+#[derive(Deserialize)]
+struct SpawnInput<'a> {
+    #[serde(borrow)]
+    prompt: Option<Raw<'a>>,
+    subagent_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct SpawnResult {
+    #[serde(rename = "agentId")]
+    agent_id: String,
+}
+
+/// A hash of a record's `uuid`.
+pub type Key = u64;
+
+pub struct Entry {
+    pub parent: Option<Key>,
+    /// Set in a sub-agent's records; empty in versions that gave sub-agents no ID.
+    pub agent: Option<Rc<str>>,
+    pub effect: Effect,
+}
+
+pub enum Effect {
+    Nothing,
+    Adds(Vec<BlockId>),
+    /// One of the records that a reply is spread over; an index into [`Log::replies`].
+    Reply(usize),
+    Compaction {
+        automatic: Option<bool>,
+    },
+    Microcompaction {
+        automatic: Option<bool>,
+        cleared: Vec<String>,
+    },
+}
+
+/// An assistant message, merged from its records.
+pub struct Reply {
+    pub first_entry: usize,
+    pub blocks: Vec<BlockId>,
+    pub model: Option<Rc<str>>,
+    pub time: Option<Box<str>>,
+    /// None if no model was called.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub entries: Vec<Entry>,
+    pub by_key: FxHashMap<Key, usize>,
+    pub replies: Vec<Reply>,
+    reply_by_id: FxHashMap<Key, usize>,
+}
+
+fn key(id: &Option<Str>) -> Option<Key> {
+    id.as_deref().map(|id| xxh3_64(id.as_bytes()))
+}
+
+impl Importer for Log {
+    fn record(&mut self, builder: &mut Builder, json: &str) -> Parsed {
+        let record =
+            serde_json::from_str(json).or_else(|error| match serde_json::from_str::<Link>(json)? {
+                link if matches!(&*link.kind, "user" | "assistant") => Err(error),
+                link => Ok(Record {
+                    kind: Some(link.kind),
+                    uuid: link.uuid,
+                    parent_uuid: link.parent_uuid,
+                    ..Record::default()
+                }),
+            })?;
+        if key(&record.uuid).is_some_and(|uuid| self.by_key.contains_key(&uuid)) {
+            // A resumed session repeats records. Only the usage of the last copy counts.
+            if let Some(message) = &record.message
+                && let Some(&reply) = key(&message.id).and_then(|id| self.reply_by_id.get(&id))
+            {
+                self.replies[reply].usage = message.billed().or(self.replies[reply].usage);
+            }
+            return Ok(());
+        }
+        let effect = self.effect(builder, &record)?;
+        if record.uuid.is_none() && matches!(effect, Effect::Nothing) {
+            return Ok(());
+        }
+        if let Some(uuid) = key(&record.uuid) {
+            self.by_key.insert(uuid, self.entries.len());
+        }
+        let agent = (record.is_sidechain == Some(true))
+            .then(|| builder.name(record.agent_id.as_deref().unwrap_or_default()));
+        self.entries.push(Entry {
+            parent: key(&record.parent_uuid).or(key(&record.logical_parent_uuid)),
+            agent,
+            effect,
+        });
+        Ok(())
+    }
+}
+
+impl Message<'_> {
+    fn billed(&self) -> Option<Usage> {
+        self.usage.filter(|_| self.model.as_deref() != Some("<synthetic>")).map(Usage::from)
+    }
+}
+
+impl Log {
+    fn effect(&mut self, builder: &mut Builder, record: &Record) -> Parsed<Effect> {
+        let metadata = record.compact_metadata.as_ref();
+        let automatic =
+            metadata.and_then(|metadata| metadata.trigger.as_deref()).map(|trigger| trigger == "auto");
+        builder.open(Role::User);
+        match (record.kind.as_deref().unwrap_or("untyped"), record.subtype.as_deref(), &record.message) {
+            ("assistant", _, Some(message)) => return self.reply(builder, record, message),
+            ("user", _, Some(Message { content: Some(content), .. })) => {
+                let place = match (record.is_compact_summary, record.is_meta) {
+                    (Some(true), _) => {
+                        Place { kind: Some(Kind::Summary { sealed_bytes: 0 }), ..Place::default() }
+                    }
+                    (_, Some(true)) => Place {
+                        kind: Some(INJECTED),
+                        name: Some("Command or skill text"),
+                        ..Place::default()
+                    },
+                    _ => Place::default(),
+                };
+                push_content(builder, *content, place)?;
+            }
+            ("attachment", ..) => {
+                record.attachment.map_or(Ok(()), |attachment| attachments::push(builder, attachment))?
+            }
+            ("system", Some("compact_boundary"), _) => return Ok(Effect::Compaction { automatic }),
+            ("system", Some("microcompact_boundary"), _) => {
+                let cleared =
+                    metadata.map(|metadata| metadata.compacted_tool_ids.clone()).unwrap_or_default();
+                return Ok(Effect::Microcompaction { automatic, cleared });
+            }
+            ("system", Some("local_command"), _) => {
+                builder.push(Draft::raw(INJECTED, record.content).named(Some("Command output")));
+            }
+            ("system" | "user" | "assistant", ..) => {}
+            (kind, ..) if BOOKKEEPING.contains(&kind) => {}
+            (kind, ..) => builder.note_unknown(kind),
+        }
+        let blocks = builder.take();
+        if let (Some(&first), Some(result)) = (blocks.first(), record.tool_use_result) {
+            name_spawned_agent(builder, first, result);
+        }
+        Ok(if blocks.is_empty() { Effect::Nothing } else { Effect::Adds(blocks) })
+    }
+
+    fn reply(&mut self, builder: &mut Builder, record: &Record, message: &Message) -> Parsed<Effect> {
+        if record.is_api_error_message == Some(true) && message.billed().is_none() {
+            return Ok(Effect::Nothing);
+        }
+        let known = key(&message.id).and_then(|id| self.reply_by_id.get(&id).copied());
+        match known {
+            Some(_) => builder.resume(Role::Assistant),
+            None => builder.open(Role::Assistant),
+        }
+        if let Some(content) = message.content {
+            let as_sent = arguments::as_sent(content, record.version.as_deref())?;
+            push_content(
+                builder,
+                as_sent.as_deref().map_or(Ok(content), serde_json::from_str)?,
+                Place::default(),
+            )?;
+        }
+        let blocks = builder.take();
+        if let Some(content) = message.content.filter(|_| blocks.iter().any(|&block| spawns(builder, block)))
+        {
+            note_spawns(builder, content);
+        }
+        let index = known.unwrap_or_else(|| {
+            self.reply_by_id.extend(key(&message.id).map(|id| (id, self.replies.len())));
+            self.replies.push(Reply {
+                first_entry: self.entries.len(),
+                blocks: Vec::new(),
+                model: message.model.as_deref().map(|model| builder.name(model)),
+                time: record.timestamp.as_deref().and_then(iso_time),
+                usage: None,
+            });
+            self.replies.len() - 1
+        });
+        let reply = &mut self.replies[index];
+        reply.blocks.extend(blocks);
+        reply.usage = message.billed().or(reply.usage);
+        Ok(Effect::Reply(index))
+    }
+}
+
+fn spawns(builder: &Builder, block: BlockId) -> bool {
+    builder.transcript.blocks[block].name.as_deref().is_some_and(|name| SPAWNING_TOOLS.contains(&name))
+}
+
+fn note_spawns(builder: &mut Builder, content: Raw) {
+    let parts = content
+        .one_or_many()
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|part| part.parse::<SpawnPart>().ok());
+    for part in parts.filter(|part| part.name.as_deref().is_some_and(|name| SPAWNING_TOOLS.contains(&name))) {
+        let (Some(call_id), Some(input)) = (part.id, part.input) else { continue };
+        builder.open(Role::User);
+        let prompt = input.prompt.map(|prompt| builder.push(Draft::raw(Kind::Text, Some(prompt))));
+        let role = input.subagent_type.map(|role| builder.name(&role).to_string());
+        builder.spawns.push(Spawn { agent_id: None, role, call_id, prompt });
+    }
+}
+
+fn name_spawned_agent(builder: &mut Builder, result: BlockId, details: Raw) {
+    if !spawns(builder, result) {
+        return;
+    }
+    let call_id = builder.transcript.blocks[result].call_id.as_deref();
+    if let Some(spawn) = builder.spawns.iter_mut().rfind(|spawn| Some(&*spawn.call_id) == call_id) {
+        spawn.agent_id = details.parse::<SpawnResult>().ok().map(|result| result.agent_id);
+    }
+}

@@ -1,0 +1,193 @@
+//! Message content for Anthropic and both OpenAI APIs: a string, or parts whose `type`s do not clash.
+
+use ctxscope_core::{Availability, Kind, Outcome, Role};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::injected;
+use super::tools::Deferred;
+use crate::builder::{Builder, Draft};
+use crate::json::{Parsed, Raw, Str, is_opaque, sealed_bytes};
+use crate::media;
+
+/// Results hold parts, and documents hold parts in turn; nothing real goes deeper.
+const MAX_DEPTH: u8 = 4;
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Part<'a> {
+    #[serde(rename = "type")]
+    kind: Option<Str<'a>>,
+    #[serde(alias = "refusal")]
+    text: Option<Raw<'a>>,
+    content: Option<Raw<'a>>,
+    id: Option<Str<'a>>,
+    #[serde(alias = "tool_name")]
+    name: Option<Str<'a>>,
+    input: Option<Raw<'a>>,
+    tool_use_id: Option<Str<'a>>,
+    is_error: Option<bool>,
+    tool: Option<Raw<'a>>,
+    thinking: Option<Raw<'a>>,
+    signature: Option<Raw<'a>>,
+    data: Option<Raw<'a>>,
+    #[serde(alias = "file")]
+    source: Option<Raw<'a>>,
+    image_url: Option<Raw<'a>>,
+    file_data: Option<Raw<'a>>,
+    detail: Option<Str<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Source<'a> {
+    #[serde(rename = "type")]
+    kind: Option<Str<'a>>,
+    #[serde(alias = "file_data")]
+    data: Option<Raw<'a>>,
+    url: Option<Raw<'a>>,
+    content: Option<Raw<'a>>,
+    detail: Option<Str<'a>>,
+}
+
+/// Where content stands, which decides what its text is.
+#[derive(Clone, Copy, Default)]
+pub struct Place<'a> {
+    /// In place of what the role and the text itself suggest.
+    pub kind: Option<Kind>,
+    pub name: Option<&'a str>,
+    /// Inside the result of this tool call.
+    pub call_id: Option<&'a str>,
+    pub deferred: Option<&'a Deferred>,
+    pub depth: u8,
+}
+
+pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed {
+    if !content.is_array() || place.depth > MAX_DEPTH {
+        push_text(builder, Some(content), place);
+        return Ok(());
+    }
+    let Ok(parts) = content.parse::<Vec<Part>>() else {
+        return push_as_json(builder, content, place);
+    };
+    for (index, part) in parts.iter().enumerate() {
+        if !push_part(builder, part, place)? {
+            push_as_json(builder, content.parse::<Vec<Raw>>()?[index], place)?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds a tool's result: always at least one block, which bears the cost of the result's framing.
+pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, place: Place) -> Parsed {
+    let opening = content.map_or("", Raw::opening);
+    let outcome = match opening.contains("No such tool available") || opening.starts_with("unsupported call")
+    {
+        true => Outcome::NoSuchTool,
+        false if failed => Outcome::Failure,
+        false => Outcome::Success,
+    };
+    let call_id = Some(place.call_id.or(place.name).unwrap_or_default());
+    let place = |continues| Place {
+        kind: Some(Kind::ToolResult { outcome, continues }),
+        call_id,
+        depth: place.depth + 1,
+        ..place
+    };
+    let Some(array) = content.filter(|content| content.is_array()) else {
+        push_text(builder, content, place(false));
+        return Ok(());
+    };
+    let parts = array.parse::<Vec<Part>>().unwrap_or_default();
+    if let [Part { text: text @ Some(_), .. }] = parts[..] {
+        push_text(builder, text, place(false));
+        return Ok(());
+    }
+    push_text(builder, None, place(false));
+    push_content(builder, array, place(true))
+}
+
+pub fn push_text(builder: &mut Builder, text: Option<Raw>, place: Place) {
+    let (kind, name) = match (place.kind, builder.role(), text) {
+        (Some(kind), ..) => (kind, None),
+        (None, Role::System | Role::Developer, _) => (Kind::System, None),
+        (None, Role::User, Some(text)) => injected::classify(text),
+        _ => (Kind::Text, None),
+    };
+    builder.push(Draft::raw(kind, text).named(name.or(place.name)).in_call(place.call_id));
+}
+
+/// Adds a value of a kind that we do not know, as its JSON without any encoded bytes.
+pub fn push_as_json(builder: &mut Builder, value: Raw, place: Place) -> Parsed {
+    fn strip(value: &mut Value) {
+        match value {
+            Value::String(text) if is_opaque(text) => text.clear(),
+            Value::Array(items) => items.iter_mut().for_each(strip),
+            Value::Object(fields) => fields.values_mut().for_each(strip),
+            _ => {}
+        }
+    }
+    let mut value: Value = value.parse()?;
+    strip(&mut value);
+    let kind = place.kind.unwrap_or(injected::INJECTED);
+    let name = place.name.or(value["type"].as_str());
+    builder.push(Draft::text(kind, &value.to_string()).named(name).in_call(place.call_id));
+    Ok(())
+}
+
+/// Returns false for a part of an unknown type.
+fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
+    match part.kind.as_deref().unwrap_or("text") {
+        "text" | "input_text" | "output_text" | "refusal" if part.text.is_some() => {
+            push_text(builder, part.text, place)
+        }
+        "thinking" | "redacted_thinking" => {
+            let sealed = part.signature.or(part.data);
+            let kind = Kind::Thinking { sealed_bytes: sealed_bytes(sealed) };
+            builder.push(Draft::raw(kind, part.thinking).identified_by(sealed));
+        }
+        "tool_use" | "server_tool_use" | "mcp_tool_use" => {
+            let call_id = part.id.as_deref().or(part.name.as_deref());
+            builder.push(Draft::raw(Kind::ToolCall, part.input).named(part.name.as_deref()).in_call(call_id));
+        }
+        kind if kind.ends_with("tool_result") && place.depth < MAX_DEPTH => {
+            let place = Place { call_id: part.tool_use_id.as_deref(), name: None, ..place };
+            push_result(builder, part.content, part.is_error == Some(true), place)?;
+        }
+        "tool_reference" | "tool_addition" => {
+            let reference = part.tool.map(Raw::parse::<Part>).transpose()?;
+            let name = reference.as_ref().unwrap_or(part).name.as_deref();
+            if let Some(definition) = name.and_then(|name| place.deferred?.get(name)) {
+                builder.push(Draft::text(Kind::Tool(Availability::Loaded), definition).named(name));
+            }
+        }
+        "compaction" if part.content.is_some() => {
+            builder.push(Draft::raw(Kind::Summary { sealed_bytes: 0 }, part.content));
+        }
+        "image" | "image_url" | "input_image" => push_media(builder, part, "image", place)?,
+        "document" | "file" | "input_file" => push_media(builder, part, "application/pdf", place)?,
+        "input_audio" | "audio" | "video_url" => push_media(builder, part, "", place)?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn push_media(builder: &mut Builder, part: &Part, media_type: &str, place: Place) -> Parsed {
+    let holder = part.source.or(part.image_url).or(part.file_data).or(part.data);
+    let source = match holder {
+        Some(holder) if holder.is_object() => holder.parse()?,
+        data => Source { data, ..Source::default() },
+    };
+    if let (Some("text" | "content"), Some(text)) = (source.kind.as_deref(), source.data.or(source.content)) {
+        let kind = place.kind.or(Some(injected::INJECTED));
+        return push_content(
+            builder,
+            text,
+            Place { kind, name: Some("Document"), depth: place.depth + 1, ..place },
+        );
+    }
+    let detail = media::detail(source.detail.as_deref().or(part.detail.as_deref()));
+    let kind = Kind::Media(media::describe(source.data.or(source.url), media_type, detail));
+    builder.push(Draft::text(kind, "").identified_by(holder).in_call(place.call_id));
+    Ok(())
+}

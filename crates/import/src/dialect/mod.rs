@@ -1,0 +1,11 @@
+//! The providers' request and response bodies. Agents' logs reuse their messages and items.
+
+pub mod content;
+pub mod gemini;
+pub mod injected;
+pub mod messages;
+pub mod request;
+pub mod response;
+pub mod responses;
+mod tools;
+pub mod usage;

@@ -1,0 +1,209 @@
+//! A request body of any of the four APIs, as a context and its settings.
+
+use ctxscope_core::{Api, Availability, BlockId, Kind, Role, Settings, ToolChoice};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::content::{Place, push_content};
+use super::messages::Message;
+use super::tools::{self, Deferred};
+use super::{gemini, responses};
+use crate::builder::Builder;
+use crate::json::{Parsed, Raw, Str, wrong_shape};
+use crate::media;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Request<'a> {
+    pub model: Option<Str<'a>>,
+    messages: Option<Raw<'a>>,
+    input: Option<Raw<'a>>,
+    contents: Option<Raw<'a>>,
+    system: Option<Raw<'a>>,
+    instructions: Option<Raw<'a>>,
+    #[serde(alias = "systemInstruction")]
+    system_instruction: Option<Raw<'a>>,
+    tools: Option<Raw<'a>>,
+    functions: Option<Raw<'a>>,
+    tool_choice: Value,
+    function_call: Value,
+    parallel_tool_calls: Option<bool>,
+    thinking: Value,
+    reasoning: Value,
+    response_format: Value,
+    text: Value,
+    output_config: Value,
+    output_format: Value,
+    #[serde(alias = "generationConfig")]
+    generation_config: Value,
+    anthropic_version: Option<Raw<'a>>,
+    pub previous_response_id: Option<Str<'a>>,
+    #[serde(alias = "cachedContent", alias = "cached_content", alias = "thread")]
+    conversation: Option<Raw<'a>>,
+    prompt: Option<Raw<'a>>,
+    mcp_servers: Option<Raw<'a>>,
+    /// The Google SDKs take the system instruction and tools in here.
+    config: Option<Box<Request<'a>>>,
+    #[serde(rename = "generateContentRequest")]
+    wrapped: Option<Box<Request<'a>>>,
+}
+
+/// A request's blocks.
+pub struct Prompt {
+    /// Tools, response schema and system prompt, which a chained request sends afresh.
+    pub preamble: Vec<BlockId>,
+    pub history: Vec<BlockId>,
+    pub settings: Settings,
+    /// It refers to history, other than a previous response, that only the server has.
+    pub server_held: bool,
+    /// Where the reply's own turn carries on.
+    pub turns: gemini::Turns,
+}
+
+impl<'a> Request<'a> {
+    pub fn parse(json: &'a str) -> Parsed<Self> {
+        let mut request = if json.starts_with('[') {
+            Self::of_history(serde_json::from_str(json)?)
+        } else {
+            serde_json::from_str(json)?
+        };
+        request = request.wrapped.take().map_or(request, |inner| *inner);
+        let has_turns = |turns: Raw| turns.is_string() || turns.is_array() || turns.is_object();
+        let is_request = request.messages.is_some_and(Raw::is_array)
+            || request.contents.is_some_and(has_turns)
+            || request
+                .input
+                .is_some_and(|input| input.is_array() || (input.is_string() && request.model.is_some()))
+            || (request.model.is_some()
+                && (request.instructions.is_some() || request.previous_response_id.is_some()));
+        if is_request { Ok(request) } else { Err(wrong_shape()) }
+    }
+
+    /// A bare array of any API's messages.
+    fn of_history(history: Raw<'a>) -> Self {
+        #[derive(Deserialize)]
+        struct Shape<'a> {
+            #[serde(borrow)]
+            parts: Option<Raw<'a>>,
+            #[serde(borrow, rename = "type")]
+            kind: Option<Raw<'a>>,
+            #[serde(borrow)]
+            role: Option<Raw<'a>>,
+        }
+        let shapes = history.parse::<Vec<Shape>>().unwrap_or_default();
+        if shapes.iter().any(|shape| shape.parts.is_some()) {
+            Self { contents: Some(history), ..Self::default() }
+        } else if shapes.iter().any(|shape| shape.kind.is_some() && shape.role.is_none()) {
+            Self { input: Some(history), ..Self::default() }
+        } else {
+            Self { messages: Some(history), ..Self::default() }
+        }
+    }
+
+    pub fn messages(&self) -> Option<Raw<'a>> {
+        self.messages
+    }
+
+    fn api(&self, url: &str) -> Api {
+        let Some(messages) = self.messages else {
+            return if self.contents.is_some() { Api::GenerateContent } else { Api::Responses };
+        };
+        // Inside a JSON string the quotes would be escaped, so these match only keys.
+        let has_key = |raw: Option<Raw>, key: &str| raw.is_some_and(|raw| raw.json().contains(key));
+        let is_anthropic = !url.contains("/chat/completions")
+            && (url.contains("/messages")
+                || self.system.or(self.anthropic_version).is_some()
+                || self.model.as_deref().is_some_and(|model| model.contains("claude"))
+                || has_key(self.tools, "\"input_schema\"")
+                || (self.model.is_none() && has_key(Some(messages), "\"tool_use_id\"")));
+        if is_anthropic { Api::Messages } else { Api::ChatCompletions }
+    }
+
+    pub fn read(&self, builder: &mut Builder, url: &str) -> Parsed<Prompt> {
+        let config = self.config.as_deref().unwrap_or(self);
+        let resolution = ["mediaResolution", "media_resolution"]
+            .iter()
+            .find_map(|key| self.generation_config[key].as_str());
+        let mut turns = gemini::Turns::default();
+        turns.resolution = media::detail(resolution);
+
+        builder.resume(Role::System);
+        let deferred =
+            tools::push_all(builder, self.tools.or(self.functions).or(config.tools), Availability::Declared)?;
+        tools::push_all(builder, self.mcp_servers, Availability::Provider)?;
+        for format in
+            [&self.response_format, &self.text["format"], &self.output_config["format"], &self.output_format]
+        {
+            tools::push_response_schema(builder, format);
+        }
+        if let Some(system) = self.system.or(self.instructions).filter(|system| system.json() != "\"\"") {
+            builder.open(Role::System);
+            push_content(builder, system, Place::default())?;
+        }
+        if let Some(system) = self.system_instruction.or(config.system_instruction) {
+            turns.push(builder, system, Some(Role::System))?;
+        }
+        let preamble = builder.take();
+
+        let refers_to_items = self.push_history(builder, &deferred, &mut turns)?;
+        let mut history = builder.take();
+        // The server ignores what precedes a compaction block that it wrote itself.
+        let is_compaction = |&block: &BlockId| {
+            let block = &builder.transcript.blocks[block];
+            matches!(block.kind, Kind::Summary { .. }) && block.role == Role::Assistant
+        };
+        history.drain(..history.iter().rposition(is_compaction).unwrap_or(0));
+        let stored =
+            self.conversation.or(config.conversation).or(self.prompt).is_some_and(|id| id.json() != "false");
+        Ok(Prompt {
+            preamble,
+            history,
+            settings: self.settings(builder, url),
+            server_held: refers_to_items || stored,
+            turns,
+        })
+    }
+
+    /// Returns whether any item refers to what only the server has.
+    fn push_history(
+        &self,
+        builder: &mut Builder,
+        deferred: &Deferred,
+        turns: &mut gemini::Turns,
+    ) -> Parsed<bool> {
+        if let Some(messages) = self.messages {
+            messages
+                .parse::<Vec<Message>>()?
+                .iter()
+                .try_for_each(|message| message.push(builder, deferred))?;
+        } else if let Some(contents) = self.contents {
+            contents.one_or_many()?.into_iter().try_for_each(|turn| turns.push(builder, turn, None))?;
+        } else if let Some(input) = self.input {
+            return responses::push_items(builder, input);
+        }
+        Ok(false)
+    }
+
+    fn settings(&self, builder: &mut Builder, url: &str) -> Settings {
+        let choice = if self.tool_choice.is_null() { &self.function_call } else { &self.tool_choice };
+        let named = choice["name"].as_str().or(choice["function"]["name"].as_str());
+        Settings {
+            api: self.api(url),
+            tool_choice: match (named, choice.as_str().or(choice["type"].as_str())) {
+                (Some(name), _) => ToolChoice::Named(builder.name(name)),
+                (None, Some("any" | "required")) => ToolChoice::Required,
+                _ => ToolChoice::Auto,
+            },
+            serial_tools: self.parallel_tool_calls == Some(false)
+                || choice["disable_parallel_tool_use"] == true,
+            thinking_budget: self.thinking["type"] == "enabled",
+            task_budget: self.output_config["task_budget"].is_object(),
+            pro_mode: self.reasoning["mode"] == "pro",
+            keeps_thinking: match self.reasoning["context"].as_str() {
+                Some("all_turns") => Some(true),
+                Some("current_turn") => Some(false),
+                _ => None,
+            },
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A response body of any of the four APIs, whole or streamed.
+
+use ctxscope_core::{BlockId, Role, Usage};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::content::{Place, push_content};
+use super::messages::Message;
+use super::usage::LoggedUsage;
+use super::{gemini, responses};
+use crate::builder::Builder;
+use crate::json::{Parsed, Raw, Str};
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Body<'a> {
+    id: Option<Str<'a>>,
+    #[serde(alias = "modelVersion", alias = "model_version")]
+    model: Option<Str<'a>>,
+    #[serde(alias = "usageMetadata", alias = "usage_metadata")]
+    usage: Option<Map<String, Value>>,
+    error: Option<Raw<'a>>,
+    content: Option<Raw<'a>>,
+    output: Option<Raw<'a>>,
+    #[serde(alias = "candidates")]
+    choices: Option<Vec<Choice<'a>>>,
+    /// Stream events wrap a body: Anthropic's first, and the Responses API's last.
+    #[serde(alias = "message")]
+    response: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Choice<'a> {
+    message: Option<Message<'a>>,
+    content: Option<Raw<'a>>,
+}
+
+#[derive(Default)]
+pub struct Response {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub output: Vec<BlockId>,
+    pub failed: bool,
+    usage: Map<String, Value>,
+}
+
+impl Response {
+    /// `text` is a body, an array of stream events, or a server-sent event stream.
+    pub fn read(builder: &mut Builder, text: &str, turns: &mut gemini::Turns) -> Parsed<Self> {
+        let mut response = Self::default();
+        let text = text.trim_start();
+        let events = match text.starts_with(['{', '[']) {
+            true => serde_json::from_str::<Raw>(text)?.one_or_many()?,
+            false => text
+                .lines()
+                .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
+                .collect(),
+        };
+        let is_stream = !text.starts_with('{');
+        for event in events {
+            let mut body: Body = event.parse()?;
+            let wrapped = body.response.filter(|inner| inner.is_object());
+            if let Some(inner) = wrapped {
+                body = inner.parse()?;
+            }
+            // The other events of a stream hold fragments, which the next request repeats whole.
+            if wrapped.is_some() || !is_stream {
+                body.push_output(builder, turns)?;
+                response.output = builder.take();
+            }
+            response.absorb(body);
+        }
+        Ok(response)
+    }
+
+    /// Later events overrule earlier ones, field by field.
+    fn absorb(&mut self, body: Body) {
+        self.id = body.id.as_deref().map(str::to_owned).or(self.id.take());
+        self.model =
+            body.model.as_deref().filter(|model| !model.is_empty()).map(str::to_owned).or(self.model.take());
+        self.usage.extend(body.usage.into_iter().flatten().filter(|(_, value)| !value.is_null()));
+        self.failed = (self.failed || body.error.is_some()) && self.usage.is_empty();
+    }
+
+    pub fn usage(&self) -> Parsed<Option<Usage>> {
+        let logged = (!self.usage.is_empty()).then(|| LoggedUsage::deserialize(&self.usage)).transpose()?;
+        Ok(logged.map(Usage::from))
+    }
+}
+
+impl Body<'_> {
+    fn push_output(&self, builder: &mut Builder, turns: &mut gemini::Turns) -> Parsed {
+        match (self.choices.iter().flatten().next(), self.output, self.content) {
+            (Some(Choice { message: Some(message), .. }), ..) => message.push(builder, &Default::default()),
+            (Some(Choice { content: Some(turn), .. }), ..) => {
+                turns.push(builder, *turn, Some(Role::Assistant))
+            }
+            (_, Some(items), _) => responses::push_items(builder, items).map(drop),
+            (.., Some(content)) => {
+                builder.open(Role::Assistant);
+                push_content(builder, content, Place::default())
+            }
+            _ => Ok(()),
+        }
+    }
+}

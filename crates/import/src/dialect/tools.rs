@@ -1,0 +1,88 @@
+//! Tool definitions and response schemas of every API, in the model's one shape for each.
+
+use ctxscope_core::{Availability, Kind};
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
+
+use crate::builder::{Builder, Draft};
+use crate::json::{Parsed, Raw};
+
+/// Definitions that stay out of the prompt until a reference loads them, by name.
+pub type Deferred = FxHashMap<String, String>;
+
+const SCHEMA_KEYS: [&str; 5] =
+    ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "format"];
+
+/// A tool's name as the model calls it. MCP namespaces follow the `mcp__<server>__<tool>` convention.
+pub fn qualified(namespace: Option<&str>, name: &str) -> String {
+    match namespace.filter(|namespace| namespace.starts_with("mcp__")) {
+        Some(namespace) => format!("{}__{name}", namespace.trim_end_matches('_')),
+        None => name.to_owned(),
+    }
+}
+
+pub fn push_all(builder: &mut Builder, tools: Option<Raw>, availability: Availability) -> Parsed<Deferred> {
+    let mut deferred = Deferred::default();
+    for tool in tools.map(Raw::one_or_many).transpose()?.unwrap_or_default() {
+        push(builder, &tool.parse()?, None, availability, &mut deferred);
+    }
+    Ok(deferred)
+}
+
+fn push(
+    builder: &mut Builder,
+    tool: &Value,
+    namespace: Option<&str>,
+    availability: Availability,
+    deferred: &mut Deferred,
+) {
+    let group = ["functionDeclarations", "function_declarations", "tools"]
+        .iter()
+        .find_map(|key| tool[key].as_array());
+    if let Some(members) = group {
+        return members
+            .iter()
+            .for_each(|member| push(builder, member, tool["name"].as_str(), availability, deferred));
+    }
+    let function = tool.get("function").or(tool.get("custom")).unwrap_or(tool);
+    let is_ours = matches!(tool["type"].as_str(), None | Some("function" | "custom"));
+    let Some(name) = function["name"].as_str().filter(|_| is_ours).map(|name| qualified(namespace, name))
+    else {
+        // Gemini names its own tools by their only key.
+        let key =
+            || tool.as_object()?.iter().find(|(_, value)| !value.is_null()).map(|(key, _)| key.as_str());
+        let kind = tool["type"].as_str().or_else(key).unwrap_or_default();
+        builder.push(
+            Draft::text(Kind::Tool(Availability::Provider), kind).named(tool["name"].as_str().or(Some(kind))),
+        );
+        return;
+    };
+    // Chat templates print a Chat tool exactly as it was passed.
+    let definition =
+        if tool.get("function").is_some() { tool.to_string() } else { chat_shape(function).to_string() };
+    let is_deferred = tool["defer_loading"] == true && availability == Availability::Declared;
+    let kind = Kind::Tool(if is_deferred { Availability::Deferred } else { availability });
+    builder.push(Draft::text(kind, &definition).named(Some(&name)));
+    if is_deferred {
+        deferred.insert(name, definition);
+    }
+}
+
+fn chat_shape(function: &Value) -> Value {
+    let schema =
+        SCHEMA_KEYS.iter().map(|key| &function[key]).find(|schema| !schema.is_null()).unwrap_or(&Value::Null);
+    let fields =
+        [("name", &function["name"]), ("description", &function["description"]), ("parameters", schema)];
+    let present = fields.into_iter().filter(|(_, value)| !value.is_null());
+    json!({"type": "function", "function": present.map(|(key, value)| (key.to_owned(), value.clone())).collect::<Map<_, _>>()})
+}
+
+/// `format` is OpenAI's `response_format` or `text.format`, or Anthropic's output format.
+pub fn push_response_schema(builder: &mut Builder, format: &Value) {
+    let format = format.get("json_schema").unwrap_or(format);
+    if format["schema"].is_object() {
+        let body =
+            json!({"name": format["name"], "description": format["description"], "schema": format["schema"]});
+        builder.push(Draft::text(Kind::ResponseSchema, &body.to_string()));
+    }
+}

@@ -1,0 +1,87 @@
+//! JSON values that are located but not yet parsed, so that large text is neither copied nor unescaped.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+pub type Parsed<T = ()> = Result<T, serde_json::Error>;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+pub struct Raw<'a>(#[serde(borrow)] &'a RawValue);
+
+impl<'a> Raw<'a> {
+    pub fn json(self) -> &'a str {
+        self.0.get()
+    }
+
+    pub fn is_string(self) -> bool {
+        self.json().starts_with('"')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.json().starts_with('[')
+    }
+
+    pub fn is_object(self) -> bool {
+        self.json().starts_with('{')
+    }
+
+    pub fn parse<T: Deserialize<'a>>(self) -> Parsed<T> {
+        serde_json::from_str(self.json())
+    }
+
+    pub fn text(self) -> Option<Str<'a>> {
+        self.is_string().then(|| self.parse().ok()).flatten()
+    }
+
+    /// The start of a string, still escaped: enough to recognise an opening tag without decoding the rest.
+    pub fn opening(self) -> &'a str {
+        let mut rest = self.json().strip_prefix('"').unwrap_or_default();
+        while let Some(after) = rest.strip_prefix("\\n").or_else(|| rest.strip_prefix(' ')) {
+            rest = after;
+        }
+        &rest[..rest.floor_char_boundary(96)]
+    }
+
+    /// The elements of an array, or the value alone: several APIs take either.
+    pub fn one_or_many(self) -> Parsed<Vec<Raw<'a>>> {
+        if self.is_array() { self.parse() } else { Ok(vec![self]) }
+    }
+}
+
+/// A short string, borrowed unless it has escapes.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl std::ops::Deref for Str<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The error for valid JSON of the wrong shape.
+pub fn wrong_shape() -> serde_json::Error {
+    serde::de::Error::custom("wrong shape")
+}
+
+/// Whether a string is encoded bytes and not text.
+pub fn is_opaque(text: &str) -> bool {
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte);
+    text.len() > 200
+        && (text.bytes().all(is_base64) || (text.starts_with("data:") && text.contains(";base64,")))
+}
+
+/// The size of the bytes that a base64 string stands for.
+pub fn sealed_bytes(value: Option<Raw>) -> u32 {
+    value.map_or(0, |value| (value.json().len().saturating_sub(2) / 4 * 3) as u32)
+}
+
+/// A timestamp, if it is in ISO 8601: prices are looked up by comparing it as text.
+pub fn iso_time(text: &str) -> Option<Box<str>> {
+    let is_iso = matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..])
+        && text.bytes().all(|byte| byte.is_ascii_digit() || b"-+:.TZ ".contains(&byte));
+    is_iso.then(|| text.into())
+}

@@ -1,0 +1,52 @@
+//! Sorts loose files into runs: a session's log with the logs of its sub-agents.
+
+use ctxscope_core::FileId;
+use ctxscope_core::source::Sources;
+use rustc_hash::FxHashMap;
+
+use crate::detect::identify;
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Grouping {
+    /// Each run's files in the order that [`import`](crate::import) takes them.
+    pub runs: Vec<Vec<FileId>>,
+    /// Each other file, with the reason why it cannot be read.
+    pub unreadable: Vec<(FileId, String)>,
+}
+
+/// A sub-agent whose parent is not among the files is a run of its own. With `first_is_root`, so is the
+/// first file, whatever else is there.
+pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
+    let mut grouping = Grouping::default();
+    let mut identities = Vec::new();
+    for file in 0..sources.count() {
+        match identify(sources, file) {
+            Ok(identity) => identities.push((file, identity)),
+            Err(error) => grouping.unreadable.push((file, error.message)),
+        }
+    }
+    let mut owners: FxHashMap<&str, FileId> = FxHashMap::default();
+    for (file, identity) in &identities {
+        if let Some(session) = &identity.session {
+            owners.entry(session).or_insert(*file);
+        }
+    }
+    let mut children: FxHashMap<FileId, Vec<FileId>> = FxHashMap::default();
+    for (file, identity) in &identities {
+        let parent = identity.parent.as_deref().and_then(|parent| owners.get(parent));
+        match parent.filter(|&parent| parent != file && !(first_is_root && *file == 0)) {
+            Some(&parent) => children.entry(parent).or_default().push(*file),
+            None => grouping.runs.push(vec![*file]),
+        }
+    }
+    for run in &mut grouping.runs {
+        let mut visited = 0;
+        while let Some(file) = run.get(visited) {
+            run.extend(children.remove(file).unwrap_or_default());
+            visited += 1;
+        }
+    }
+    // What is left names each other as parents.
+    grouping.runs.extend(children.into_values().flatten().map(|file| vec![file]));
+    grouping
+}
