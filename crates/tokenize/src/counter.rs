@@ -1,0 +1,258 @@
+//! Counts every call of a transcript, tokenizing each block once for each family that was sent it.
+
+use std::collections::BTreeSet;
+
+use ctxscope_core::source::{BodyReader, Sources};
+use ctxscope_core::*;
+use rustc_hash::FxHashMap;
+
+use crate::family::{Family, Retention};
+use crate::sizes::{Guess, Size, Sizer};
+use crate::tally::Tally;
+use crate::templated::{Conversation, OpenModel};
+use crate::text::{Tokenizers, Vocabulary};
+
+/// The family whose framing shares a chat template's total out among blocks.
+const TEMPLATE_FAMILY: &str = "chat-template";
+
+pub struct Counter<'a> {
+    pub transcript: &'a Transcript,
+    pub sources: &'a dyn Sources,
+    /// In place of the model that each call names.
+    pub model: Option<&'a str>,
+    /// In place of the built-in vocabularies and framing.
+    pub open: Option<&'a dyn OpenModel>,
+}
+
+/// Calls that are counted alike.
+struct Group {
+    family: &'static Family,
+    keeps_thinking: bool,
+    /// Each with whether its model is known.
+    calls: Vec<(CallId, bool)>,
+}
+
+/// One call's count, with what a count of a single request also reports.
+struct Measured {
+    count: CallCount,
+    subtraction: Option<Subtraction>,
+    notes: Vec<String>,
+}
+
+impl Counter<'_> {
+    /// What must be loaded before counting.
+    pub fn vocabularies(&self) -> BTreeSet<Vocabulary> {
+        let groups = self.groups().into_iter().filter(|_| self.open.is_none());
+        groups.map(|group| group.family.encoding.vocabulary()).collect()
+    }
+
+    pub fn count(&self, tokenizers: &mut Tokenizers) -> Result<Counts> {
+        let (scales, measured) = self.measure(tokenizers, false)?;
+        let notes: BTreeSet<&String> = measured.iter().flat_map(|call| &call.notes).collect();
+        let notes = notes.into_iter().cloned().collect();
+        Ok(Counts { scales, notes, calls: measured.into_iter().map(|call| call.count).collect() })
+    }
+
+    pub fn count_requests(&self, tokenizers: &mut Tokenizers) -> Result<Vec<RequestCount>> {
+        let request = |(Measured { count, subtraction, notes }, call): (Measured, &Call)| RequestCount {
+            total: count.buckets.total(),
+            basis: count.basis,
+            error: count.error,
+            buckets: count.buckets,
+            subtraction: subtraction.expect("it was asked for"),
+            model: self.model_of(call).map(str::to_owned),
+            notes,
+        };
+        Ok(self.measure(tokenizers, true)?.1.into_iter().zip(&self.transcript.calls).map(request).collect())
+    }
+
+    fn model_of<'c>(&'c self, call: &'c Call) -> Option<&'c str> {
+        self.model.or(call.model.as_deref())
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut families = FxHashMap::default();
+        for (id, call) in self.transcript.calls.iter().enumerate() {
+            let model = if self.open.is_some() { Some(TEMPLATE_FAMILY) } else { self.model_of(call) };
+            let api = call.settings.api;
+            let (family, known) =
+                *families.entry((model, api)).or_insert_with(|| Family::nearest(model, api));
+            let keeps_thinking = call.settings.keeps_thinking.unwrap_or(family.thinking == Retention::Always);
+            match groups
+                .iter_mut()
+                .find(|group| std::ptr::eq(group.family, family) && group.keeps_thinking == keeps_thinking)
+            {
+                Some(group) => group.calls.push((id, known)),
+                None => groups.push(Group { family, keeps_thinking, calls: vec![(id, known)] }),
+            }
+        }
+        groups
+    }
+
+    fn measure(&self, tokenizers: &mut Tokenizers, subtract: bool) -> Result<(Vec<Scale>, Vec<Measured>)> {
+        let transcript = self.transcript;
+        let mut reader = BodyReader::new(self.sources);
+        let (mut scales, mut measured) = (Vec::new(), Vec::new());
+        for group in self.groups() {
+            let mut count = |text: &str| match self.open {
+                Some(model) => model.count_text(text),
+                None => Ok(tokenizers.count(group.family.encoding, text)),
+            };
+            let mut sizer = Sizer { family: group.family, count: &mut count };
+            let (nodes, blocks) = self.reach(&group);
+            let sizes = sizer.sizes(transcript, blocks, &mut reader)?;
+            let mut tallies = vec![Tally::default(); nodes.len()];
+            let mut tokens = vec![0; nodes.len()];
+            for (id, &node) in transcript.nodes.iter().enumerate().filter(|&(id, _)| nodes[id]) {
+                tallies[id] = tallies[node.parent];
+                tokens[id] =
+                    tallies[id].add(group.family, node, &transcript.blocks[node.block], sizes[node.block]);
+            }
+            for &(id, known) in &group.calls {
+                let call = &transcript.calls[id];
+                let forced_name = if let ToolChoice::Named(name) = &call.settings.tool_choice {
+                    sizer.text(name)?
+                } else {
+                    0
+                };
+                let prompt = Prompt { transcript, group: &group, call, sizes: &sizes, forced_name };
+                let mut result =
+                    prompt.estimate(&tallies[call.context], scales.len(), self.model_of(call), known);
+                match self.open.filter(|_| call.coverage != Coverage::History) {
+                    Some(model) => result.make_exact(
+                        &Conversation::new(model, transcript, call.context, &mut reader)?,
+                        subtract,
+                    )?,
+                    None => {
+                        result.subtraction =
+                            subtract.then(|| prompt.subtraction(result.count.buckets.total()))
+                    }
+                }
+                measured.push((id, result));
+            }
+            scales.push(Scale { tokens, keeps_thinking: group.keeps_thinking });
+        }
+        measured.sort_by_key(|&(id, _)| id);
+        Ok((scales, measured.into_iter().map(|(_, result)| result).collect()))
+    }
+
+    /// By node and by block: whether the group's calls hold or produce it.
+    fn reach(&self, group: &Group) -> (Vec<bool>, Vec<bool>) {
+        let transcript = self.transcript;
+        let (mut nodes, mut blocks) =
+            (vec![false; transcript.nodes.len()], vec![false; transcript.blocks.len()]);
+        for call in group.calls.iter().map(|&(id, _)| &transcript.calls[id]) {
+            call.output.iter().for_each(|&block| blocks[block] = true);
+            for node in transcript
+                .ancestry(call.context)
+                .take_while(|&node| !std::mem::replace(&mut nodes[node], true))
+            {
+                blocks[transcript.nodes[node].block] = true;
+            }
+        }
+        (nodes, blocks)
+    }
+}
+
+/// One call, as its family frames it.
+struct Prompt<'a> {
+    transcript: &'a Transcript,
+    group: &'a Group,
+    call: &'a Call,
+    sizes: &'a [Size],
+    forced_name: i32,
+}
+
+impl Prompt<'_> {
+    /// The buckets, and the part of them that belongs to no block.
+    fn buckets(&self, tally: &Tally) -> (Buckets, Buckets) {
+        let scaffolding = tally.scaffolding(self.group.family, &self.call.settings, self.forced_name);
+        let mut buckets = tally.buckets(self.group.keeps_thinking);
+        buckets += scaffolding;
+        (buckets, scaffolding)
+    }
+
+    fn estimate(&self, tally: &Tally, scale: usize, model: Option<&str>, known: bool) -> Measured {
+        let family = self.group.family;
+        let server_held = self.call.coverage == Coverage::ServerHeld;
+        let mut notes: Vec<String> = tally.guesses().map(|guess| guess.note().to_owned()).collect();
+        notes.extend(server_held.then(|| {
+            "The server holds history that the request only refers to, which is not counted.".into()
+        }));
+        notes.extend((!known).then(|| match model {
+            Some(model) => format!("The model {model} is unknown, so it is counted like {}. For an open model, give its tokenizer.", family.name),
+            None => format!("No model is named, so the input is counted like {}.", family.name),
+        }));
+        let (buckets, scaffolding) = self.buckets(tally);
+        let visible = self.call.output.iter().filter(|&&block| !self.transcript.blocks[block].is_thinking());
+        let count = CallCount {
+            scale,
+            buckets,
+            scaffolding,
+            visible_output: visible.map(|&block| i64::from(self.sizes[block].tokens)).sum(),
+            basis: if server_held || tally.guesses().any(Guess::omits) {
+                Basis::Partial
+            } else {
+                Basis::Estimated
+            },
+            error: family.error.filter(|_| notes.is_empty() && self.call.coverage == Coverage::Whole),
+        };
+        Measured { count, subtraction: None, notes }
+    }
+
+    fn subtraction(&self, total: i64) -> Subtraction {
+        let mut nodes: Vec<Node> =
+            self.transcript.ancestry(self.call.context).map(|id| self.transcript.nodes[id]).collect();
+        nodes.reverse();
+        let block = |node: &Node| &self.transcript.blocks[node.block];
+        let count = |nodes: &[Node], keep: fn(&Block) -> bool| {
+            let mut tally = Tally::default();
+            for node in nodes.iter().filter(|node| keep(block(node))) {
+                tally.add(self.group.family, *node, block(node), self.sizes[node.block]);
+            }
+            self.buckets(&tally).0.total()
+        };
+        let preamble = &nodes[..nodes
+            .iter()
+            .take_while(|node| matches!(block(node).role, Role::System | Role::Developer))
+            .count()];
+        let system = count(preamble, |block| block.bucket() != Bucket::Tools);
+        let tool_results = total - count(&nodes, |block| block.role != Role::Tool);
+        // Without a system prompt, what every request adds once belongs with the conversation.
+        let has_system = preamble.iter().any(|node| block(node).kind == Kind::System);
+        Subtraction::of(
+            total,
+            if has_system { system } else { 0 },
+            count(preamble, |_| true) - system,
+            tool_results,
+        )
+    }
+}
+
+impl Measured {
+    /// The template's total replaces the estimate. What it adds around blocks becomes scaffolding.
+    fn make_exact(&mut self, conversation: &Conversation, subtract: bool) -> Result<()> {
+        let count = &mut self.count;
+        let (blocks, total) = (count.buckets, conversation.total()?);
+        count.buckets.tools = conversation.tools()?;
+        count.buckets.thinking = conversation.thinking(total)?;
+        count.buckets.conversation += total + blocks.media - count.buckets.total();
+        // A template may leave out what it has no role for. No bucket holds less than nothing.
+        for bucket in [Bucket::ToolResults, Bucket::Injected, Bucket::Summary, Bucket::System] {
+            let excess = (-count.buckets.conversation).clamp(0, count.buckets[bucket]);
+            count.buckets[bucket] -= excess;
+            count.buckets.conversation += excess;
+        }
+        for bucket in Bucket::ALL {
+            count.scaffolding[bucket] += count.buckets[bucket] - blocks[bucket];
+        }
+        if blocks.media > 0 {
+            self.notes.push("A chat template does not size images or files, so they are estimated.".into());
+        } else if count.basis == Basis::Estimated {
+            count.basis = Basis::Exact;
+        }
+        self.subtraction = subtract.then(|| conversation.subtraction(&count.buckets));
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! An open model's own tokenizer and chat template, from the files that Hugging Face keeps for it.
+
+mod template;
+
+use ctxscope_core::{Error, ErrorCode, Result};
+use serde_json::Value;
+use tokenizers::{EncodeOptions, Override, Tokenizer};
+
+use crate::OpenModel;
+use template::ChatTemplate;
+
+/// The files' contents.
+pub struct ModelFiles<'a> {
+    /// `tokenizer.json`
+    pub tokenizer: &'a str,
+    /// `tokenizer_config.json`
+    pub config: Option<&'a str>,
+    /// `chat_template.jinja`, which wins over a template in the configuration.
+    pub template: Option<&'a str>,
+    /// Today's date in ISO 8601, which some templates print.
+    pub now: &'a str,
+}
+
+pub struct HubModel {
+    tokenizer: Tokenizer,
+    options: EncodeOptions,
+    /// A base model has none, and can still count text.
+    template: Option<ChatTemplate>,
+}
+
+fn failure(what: &str, cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        ErrorCode::Tokenizer,
+        format!("{what}: {}", ctxscope_core::mask::mask_start(&cause.to_string(), 400).0),
+    )
+}
+
+impl HubModel {
+    pub fn new(files: &ModelFiles) -> Result<Self> {
+        let tokenizer = tokenizers::from_str(files.tokenizer)
+            .map_err(|error| failure("tokenizer.json cannot be loaded", error))?;
+        let config: Value = serde_json::from_str(files.config.unwrap_or("{}"))
+            .map_err(|error| failure("tokenizer_config.json is not valid JSON", error))?;
+        let template = ChatTemplate::new(&config, files.template, files.now);
+        let mut options = EncodeOptions::no_specials();
+        (options.padding, options.truncation) = (Override::Off, Override::Off);
+        Ok(Self { tokenizer, options, template })
+    }
+
+    pub fn render(&self, messages: &[Value], tools: &[Value]) -> Result<String> {
+        let missing = || {
+            failure(
+                "There is no chat template",
+                "add chat_template.jinja, or a tokenizer_config.json that holds one",
+            )
+        };
+        let template = self.template.as_ref().ok_or_else(missing)?;
+        template
+            .render(messages, tools)
+            .map_err(|error| failure("The chat template refused the request", error))
+    }
+}
+
+impl OpenModel for HubModel {
+    fn count_text(&self, text: &str) -> Result<usize> {
+        let mut tokens = Vec::new();
+        self.tokenizer
+            .encode_into(text, &self.options, &mut tokens)
+            .map_err(|error| failure("The tokenizer failed", error))?;
+        Ok(tokens.len())
+    }
+
+    fn count_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<usize> {
+        self.count_text(&self.render(messages, tools)?)
+    }
+}
