@@ -1,0 +1,102 @@
+//! A run, from its files to its figures.
+
+use std::rc::Rc;
+
+use ctxscope_core::report::{Analysis, CallRef, Excerpts, Preview, TotalsReport};
+use ctxscope_core::{Counts, Transcript};
+use ctxscope_tokenize::{Counter, OpenModel};
+use wasm_bindgen::prelude::*;
+
+use crate::host::{HostFile, HostFiles};
+use crate::text::{TOKENIZERS, missing};
+use crate::{JsResult, json, to_js};
+
+#[wasm_bindgen]
+pub struct Run {
+    files: Rc<HostFiles>,
+    /// Its counts are empty until [`Run::count`].
+    analysis: Analysis,
+    excerpts: Excerpts,
+    model: Option<String>,
+    open: Option<Rc<dyn OpenModel>>,
+}
+
+#[wasm_bindgen]
+impl Run {
+    /// With `as_requests`, each record of the one file is a request to count. `model` overrides the log's.
+    #[wasm_bindgen(constructor)]
+    pub fn new(files: Vec<HostFile>, as_requests: bool, model: Option<String>) -> JsResult<Self> {
+        let files = Rc::new(HostFiles(files));
+        let import = if as_requests { ctxscope_import::import_requests } else { ctxscope_import::import };
+        let analysis = Analysis::new(to_js(import(&*files))?, Counts::default());
+        Ok(Self { excerpts: Excerpts::new(files.clone()), files, analysis, model, open: None })
+    }
+
+    pub fn totals(&self) -> String {
+        json(&TotalsReport::new(self.transcript()))
+    }
+
+    pub fn preview(&self) -> String {
+        json(&Preview::new(self.transcript()))
+    }
+
+    #[wasm_bindgen(js_name = missingVocabularies)]
+    pub fn missing_vocabularies(&self) -> Vec<String> {
+        missing(self.counter().vocabularies())
+    }
+
+    #[wasm_bindgen(js_name = countRequests)]
+    pub fn count_requests(&self) -> JsResult<String> {
+        to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count_requests(tokenizers)))
+            .map(|counts| json(&counts))
+    }
+
+    /// Must precede all that follows.
+    pub fn count(&mut self) -> JsResult<()> {
+        self.analysis.counts =
+            to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count(tokenizers)))?;
+        Ok(())
+    }
+
+    pub fn report(&mut self, limit: Option<u32>, with_text: bool) -> JsResult<String> {
+        to_js(self.analysis.report(limit.map(u64::from), with_text.then_some(&mut self.excerpts)))
+            .map(|report| json(&report))
+    }
+
+    pub fn overview(&mut self, limit: Option<u32>) -> JsResult<String> {
+        to_js(self.analysis.overview(limit.map(u64::from), &mut self.excerpts))
+            .map(|overview| json(&overview))
+    }
+
+    /// Without a `thread`, the first.
+    pub fn detail(&mut self, thread: Option<String>, number: usize, with_text: bool) -> JsResult<String> {
+        let first = || self.transcript().threads.first().map(|thread| thread.id.clone());
+        let call = CallRef { thread: thread.or_else(first).unwrap_or("main".into()), number };
+        to_js(self.analysis.detail(&call, with_text.then_some(&mut self.excerpts)))
+            .map(|detail| json(&detail))
+    }
+
+    pub fn text(&self, block: usize, max_chars: usize) -> JsResult<String> {
+        to_js(self.excerpts.text(self.transcript(), block, max_chars)).map(|text| json(&text))
+    }
+}
+
+impl Run {
+    #[cfg(feature = "open")]
+    pub fn use_open_model(&mut self, model: Rc<dyn OpenModel>) {
+        self.open = Some(model);
+    }
+
+    fn transcript(&self) -> &Transcript {
+        &self.analysis.transcript
+    }
+
+    fn counter(&self) -> Counter<'_> {
+        Counter {
+            transcript: self.transcript(),
+            sources: &*self.files,
+            model: self.model.as_deref(),
+            open: self.open.as_deref(),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Tokenizers.
+
+use std::cell::RefCell;
+
+use ctxscope_core::Api;
+use ctxscope_tokenize::Family;
+use ctxscope_tokenize::text::{Tokenizers, Vocabulary};
+use wasm_bindgen::prelude::*;
+
+use crate::{JsResult, json, to_js};
+
+thread_local! {
+    pub static TOKENIZERS: RefCell<Tokenizers> = RefCell::default();
+}
+
+/// The file names of those that are not loaded yet.
+pub fn missing(vocabularies: impl IntoIterator<Item = Vocabulary>) -> Vec<String> {
+    let absent =
+        vocabularies.into_iter().filter(|&wanted| !TOKENIZERS.with_borrow(|loaded| loaded.has(wanted)));
+    absent.map(|vocabulary| vocabulary.file_name().into()).collect()
+}
+
+#[wasm_bindgen(js_name = loadVocabulary)]
+pub fn load_vocabulary(name: &str, file: &[u8]) -> JsResult<()> {
+    let vocabulary =
+        Vocabulary::ALL.into_iter().find(|known| known.file_name() == name).ok_or("no such vocabulary")?;
+    to_js(TOKENIZERS.with_borrow_mut(|tokenizers| tokenizers.load(vocabulary, file)))
+}
+
+#[wasm_bindgen]
+pub struct BuiltInTokenizer {
+    family: &'static Family,
+    #[wasm_bindgen(readonly)]
+    pub known: bool,
+}
+
+#[wasm_bindgen]
+impl BuiltInTokenizer {
+    #[wasm_bindgen(constructor)]
+    pub fn new(model: &str) -> Self {
+        let (family, known) = Family::nearest(Some(model), Api::default());
+        Self { family, known }
+    }
+
+    pub fn family(&self) -> String {
+        self.family.name.clone()
+    }
+
+    pub fn basis(&self) -> String {
+        json(&self.family.text_basis(self.known))
+    }
+
+    #[wasm_bindgen(js_name = missingVocabularies)]
+    pub fn missing_vocabularies(&self) -> Vec<String> {
+        missing([self.family.encoding.vocabulary()])
+    }
+
+    /// `utf8` comes from a `TextEncoder`, which is faster on long text than the generated string passing.
+    pub fn count(&self, utf8: &[u8]) -> JsResult<usize> {
+        let text = simdutf8::basic::from_utf8(utf8).map_err(|_| "not UTF-8")?;
+        Ok(TOKENIZERS.with_borrow_mut(|tokenizers| tokenizers.count(self.family.encoding, text)))
+    }
+}
+
+#[cfg(feature = "open")]
+pub mod open {
+    use std::rc::Rc;
+
+    use ctxscope_tokenize::OpenModel;
+    use ctxscope_tokenize::open::{HubModel, ModelFiles};
+
+    use super::*;
+    use crate::run::Run;
+
+    #[wasm_bindgen]
+    pub struct OpenTokenizer(Rc<HubModel>);
+
+    #[wasm_bindgen]
+    impl OpenTokenizer {
+        #[wasm_bindgen(constructor)]
+        pub fn new(
+            tokenizer: &str,
+            config: Option<String>,
+            template: Option<String>,
+            now: &str,
+        ) -> JsResult<Self> {
+            let files =
+                ModelFiles { tokenizer, config: config.as_deref(), template: template.as_deref(), now };
+            to_js(HubModel::new(&files)).map(|model| Self(Rc::new(model)))
+        }
+
+        pub fn count(&self, text: &str) -> JsResult<usize> {
+            to_js(self.0.count_text(text))
+        }
+
+        #[wasm_bindgen(js_name = applyTo)]
+        pub fn apply_to(&self, run: &mut Run) {
+            run.use_open_model(self.0.clone());
+        }
+    }
+}

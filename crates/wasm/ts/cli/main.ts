@@ -1,0 +1,60 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { CtxscopeError } from "../errors.js";
+import { printable } from "./terminal.js";
+
+const HELP = `ctxscope shows what fills an LLM agent's context window.
+
+  ctxscope report PATH     What a run cost and what filled its window
+      --call N             One call's window, down to its blocks
+      --thread ID          With --call: a sub-agent's or a branch's call
+      --totals             Only the billed totals, without tokenizing
+      --limit TOKENS       The context window, if it is not the logged or assumed one
+      --text               With --json: include excerpts of the transcript
+
+  ctxscope count FILE      The size of a request body, or of one a line
+
+  ctxscope view [PATH]     Open the viewer in a browser
+      --port N             Listen on this port of 127.0.0.1
+      --no-open            Only print the address
+
+For report and count:
+      --json               Print JSON
+      --model ID           Count as this model
+      --tokenizer SOURCE   An open model's folder or Hugging Face ID, for exact counts
+
+PATH is a Claude Code or Codex transcript, an API log, or - for standard input.
+Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.
+`;
+
+const COMMANDS = new Map<string, () => Promise<{ main(args: string[]): Promise<void> }>>([
+  ["report", () => import("./report.js")],
+  ["count", () => import("./count.js")],
+  ["view", () => import("./view.js")],
+]);
+
+async function main([name, ...args]: string[]): Promise<void> {
+  if (name === "--version") {
+    const manifest = readFileSync(new URL("../../../package.json", import.meta.url), "utf8");
+    console.log((JSON.parse(manifest) as { version: string }).version);
+  } else if (name === "help" || [name, ...args].some((arg) => arg === "--help" || arg === "-h")) {
+    process.stdout.write(HELP);
+  } else {
+    const command = COMMANDS.get(name ?? "");
+    if (!command)
+      throw new CtxscopeError(
+        "badInput",
+        `${name ? `There is no command "${name}".` : "Name a command."}\n\n${HELP}`,
+      );
+    await (await command()).main(args);
+  }
+}
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 2));
+
+main(process.argv.slice(2)).catch((error: unknown) => {
+  // Ours, the system's and the argument parser's errors have a code and explain themselves. Others are bugs.
+  console.error(error instanceof Error && "code" in error ? `ctxscope: ${printable(error.message)}` : error);
+  process.exitCode = 2;
+});

@@ -1,0 +1,62 @@
+import { loadEngine, loadVocabularies } from "./engine.js";
+import { CtxscopeError, guarded } from "./errors.js";
+import { textFile } from "./files.js";
+import type { Basis, RequestCount } from "./generated/types.js";
+import { loadOpenModel, type TokenizerSource } from "./open-model.js";
+import { countRequests, namesOpenModel, type ModelOptions } from "./run.js";
+
+/**
+ * Counts a request as its provider would bill it.
+ *
+ * @param request A body for the Anthropic Messages, OpenAI Chat, OpenAI Responses or Gemini API, or an array of
+ * messages; or the JSON of either.
+ */
+export async function count(request: object | string, options: ModelOptions = {}): Promise<RequestCount> {
+  const file = textFile("The request", typeof request === "string" ? request : JSON.stringify(request));
+  const counts = JSON.parse(await countRequests(file, options)) as RequestCount[];
+  if (counts.length !== 1)
+    throw new CtxscopeError("badInput", `Expected one request, but got ${counts.length}.`);
+  return counts[0]!;
+}
+
+/** Counts plain text, without any framing. */
+export interface Tokenizer {
+  /** `exact` with the model's own vocabulary, else `estimated`. */
+  readonly basis: Basis;
+  /** The family that the model is counted as, or `open` for its own files. */
+  readonly family: string;
+  count(text: string): number;
+}
+
+/** Longer text gets a buffer of its own, so that this one stays small. */
+const scratch = new Uint8Array(1 << 18);
+const encoder = new TextEncoder();
+
+function utf8(text: string): Uint8Array {
+  if (text.length * 3 > scratch.length) return encoder.encode(text);
+  return scratch.subarray(0, encoder.encodeInto(text, scratch).written);
+}
+
+function checkedText(text: unknown): string {
+  if (typeof text === "string") return text;
+  throw new CtxscopeError("badInput", `Expected a string to count, not ${typeof text}.`);
+}
+
+/** @param model A model's name, such as `gpt-4o`; or an open model's folder, hub ID or files. */
+export async function tokenizerFor(model: TokenizerSource): Promise<Tokenizer> {
+  if (typeof model !== "string" || (await namesOpenModel(model))) {
+    const { tokenizer } = await loadOpenModel(model);
+    return {
+      basis: "exact",
+      family: "open",
+      count: (text) => guarded(() => tokenizer.count(checkedText(text))),
+    };
+  }
+  const tokenizer = new (await loadEngine()).BuiltInTokenizer(model);
+  await loadVocabularies(tokenizer.missingVocabularies());
+  return {
+    basis: JSON.parse(tokenizer.basis()) as Basis,
+    family: tokenizer.family(),
+    count: (text) => tokenizer.count(utf8(checkedText(text))),
+  };
+}

@@ -1,0 +1,40 @@
+// Loads the WebAssembly modules and the vocabularies, each when it is first needed.
+import { guarded } from "./errors.js";
+import * as standard from "./generated/engine.js";
+import { loadOnce, readAsset } from "./platform.js";
+
+export type Engine = typeof standard;
+/** The same engine with support for `tokenizer.json` and chat templates, at more than twice the size. */
+export type OpenEngine = typeof import("./generated/open.js");
+export type { HostFile, Run } from "./generated/engine.js";
+
+const engines = new Map<string, Promise<unknown>>();
+const vocabularies = new Map<string, Promise<void>>();
+
+export function loadEngine(): Promise<Engine> {
+  return loadOnce(engines, "standard", async () => {
+    await standard.default({
+      module_or_path: await readAsset(new URL("./generated/engine_bg.wasm", import.meta.url)),
+    });
+    return standard;
+  }) as Promise<Engine>;
+}
+
+export function loadOpenEngine(): Promise<OpenEngine> {
+  return loadOnce(engines, "open", async () => {
+    const open = await import("./generated/open.js");
+    await open.default({
+      module_or_path: await readAsset(new URL("./generated/open_bg.wasm", import.meta.url)),
+    });
+    return open;
+  }) as Promise<OpenEngine>;
+}
+
+/** For the standard engine: an open model brings its own vocabulary. */
+export async function loadVocabularies(names: string[]): Promise<void> {
+  const load = async (name: string): Promise<void> => {
+    const file = await readAsset(new URL(`./generated/${name}`, import.meta.url));
+    guarded(() => standard.loadVocabulary(name, file));
+  };
+  await Promise.all(names.map((name) => loadOnce(vocabularies, name, () => load(name))));
+}

@@ -1,0 +1,96 @@
+// Bytes in memory or on disk, as the files that the engine reads.
+import type { HostFile } from "./engine.js";
+import { CtxscopeError, messageOf } from "./errors.js";
+import { node } from "./platform.js";
+
+export function memoryFile(name: string, chunks: readonly Uint8Array[]): HostFile {
+  let size = 0;
+  const starts = chunks.map((chunk) => (size += chunk.length) - chunk.length);
+  return {
+    name,
+    size,
+    read(offset, into) {
+      let index = starts.findLastIndex((start) => start <= offset);
+      for (let filled = 0; filled < into.length; index++) {
+        const from = offset + filled - starts[index]!;
+        const part = chunks[index]!.subarray(from, from + into.length - filled);
+        into.set(part, filled);
+        filled += part.length;
+      }
+    },
+  };
+}
+
+export function textFile(name: string, text: string): HostFile {
+  return memoryFile(name, [new TextEncoder().encode(text)]);
+}
+
+export async function streamedFile(
+  name: string,
+  stream: AsyncIterable<Uint8Array | string>,
+): Promise<HostFile> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of stream)
+    chunks.push(typeof chunk === "string" ? new TextEncoder().encode(chunk) : chunk);
+  return memoryFile(name, chunks);
+}
+
+const BLOB_CHUNK_BYTES = 16 << 20;
+
+/** A copy, since a browser refuses to read a dropped file once it has changed. */
+export async function blobFile(name: string, blob: Blob): Promise<HostFile> {
+  const reads: Promise<ArrayBuffer>[] = [];
+  for (let start = 0; start < blob.size; start += BLOB_CHUNK_BYTES) {
+    reads.push(blob.slice(start, start + BLOB_CHUNK_BYTES).arrayBuffer());
+  }
+  return memoryFile(
+    name,
+    (await Promise.all(reads)).map((buffer) => new Uint8Array(buffer)),
+  );
+}
+
+export interface DiskFile extends HostFile {
+  path: string;
+  modified: number;
+}
+
+/** Read in place. Logs only grow, so the bytes up to today's size stay as they are. */
+export function diskFile(path: string): DiskFile {
+  const fs = node("fs");
+  const { size, mtimeMs } = statOf(path);
+  return {
+    name: node("path").basename(path),
+    path: node("path").resolve(path),
+    size,
+    modified: mtimeMs,
+    read(offset, into) {
+      // Opened for each read, so that a transcript holds nothing that needs closing.
+      const descriptor = fs.openSync(this.path, "r");
+      try {
+        if (fs.readSync(descriptor, into, 0, into.length, offset) < into.length)
+          throw new Error("it has shrunk.");
+      } finally {
+        fs.closeSync(descriptor);
+      }
+    },
+  };
+}
+
+/** A pipe, such as `<(zcat log.gz)`, can be read only once, so it is held in memory. */
+export async function fileAt(path: string): Promise<HostFile> {
+  const stats = statOf(path);
+  if (stats.isDirectory())
+    throw new CtxscopeError("unreadable", `${path} is a folder, and a file was expected.`);
+  return stats.isFile() ? diskFile(path) : streamedFile(path, node("fs").createReadStream(path));
+}
+
+export function statOf(path: string): import("node:fs").Stats {
+  const fs = node("fs");
+  try {
+    return fs.statSync(path);
+  } catch (cause) {
+    const reason =
+      (cause as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file." : messageOf(cause);
+    throw new CtxscopeError("unreadable", `${path} cannot be read: ${reason}`, { cause });
+  }
+}

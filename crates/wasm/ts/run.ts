@@ -1,0 +1,61 @@
+// Opens files in the engine that the options call for.
+import { loadEngine, loadVocabularies, type HostFile, type Run } from "./engine.js";
+import { CtxscopeError, guarded } from "./errors.js";
+import { isLocation, loadOpenModel, type OpenModel, type TokenizerSource } from "./open-model.js";
+
+export interface ModelOptions {
+  /** Count as this model, in place of the one that the input names. A folder or hub ID is taken as `tokenizer`. */
+  model?: string | undefined;
+  /** An open model's own tokenizer and chat template, for exact counts. */
+  tokenizer?: TokenizerSource | undefined;
+}
+
+/** Whether a name is a model that is not built in, but may have files of its own. */
+export async function namesOpenModel(model: string): Promise<boolean> {
+  if (!isLocation(model)) return false;
+  const builtIn = new (await loadEngine()).BuiltInTokenizer(model);
+  const { known } = builtIn;
+  builtIn.free();
+  return !known;
+}
+
+async function openModelFor({ model, tokenizer }: ModelOptions): Promise<OpenModel | undefined> {
+  if (tokenizer !== undefined) return loadOpenModel(tokenizer);
+  if (model === undefined || !(await namesOpenModel(model))) return undefined;
+  // Gateways spell hosted models the same way. If the hub lacks it, it is an unknown model, and the count says so.
+  return loadOpenModel(model).catch((error: unknown) => {
+    if (error instanceof CtxscopeError && error.code === "unreadable") return undefined;
+    throw error;
+  });
+}
+
+/** Imports the files, without tokenizing. The caller frees the run, or leaves it to the garbage collector. */
+export async function importRun(files: HostFile[], options: ModelOptions, asRequests = false): Promise<Run> {
+  const open = await openModelFor(options);
+  const engine = open?.engine ?? (await loadEngine());
+  const run = guarded(() => new engine.Run(files, asRequests, options.model));
+  open?.tokenizer.applyTo(run);
+  return run;
+}
+
+export async function countRun(run: Run): Promise<Run> {
+  await loadVocabularies(run.missingVocabularies());
+  guarded(() => run.count());
+  return run;
+}
+
+/** One count for each request in a file, as JSON. */
+export async function countRequests(file: HostFile, options: ModelOptions): Promise<string> {
+  const run = await importRun([file], options, true);
+  try {
+    await loadVocabularies(run.missingVocabularies());
+    return guarded(() => run.countRequests());
+  } finally {
+    run.free();
+  }
+}
+
+export function checkedNumber(name: string, value: number): number {
+  if (Number.isInteger(value) && value >= 0 && value < 2 ** 32) return value;
+  throw new CtxscopeError("badInput", `${name} must be a whole number, not ${String(value)}.`);
+}

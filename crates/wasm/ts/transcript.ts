@@ -1,0 +1,72 @@
+import { runAt } from "./discover.js";
+import type { HostFile } from "./engine.js";
+import { guarded } from "./errors.js";
+import { blobFile, memoryFile, streamedFile, textFile } from "./files.js";
+import type { BlockText, CallDetail, Report } from "./generated/types.js";
+import { node } from "./platform.js";
+import { checkedNumber, countRun, importRun, type ModelOptions } from "./run.js";
+
+/** A path or `file:` URL; a log's text, bytes or stream; or its parsed records or messages. */
+export type TranscriptInput =
+  string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array | string> | object;
+
+export interface TranscriptOptions extends ModelOptions {
+  /** The context window in tokens, in place of the logged, inferred or assumed one. */
+  limit?: number | undefined;
+  /** Include excerpts of the transcript's text, with credentials masked. */
+  text?: boolean | undefined;
+  /** Sub-agents' logs. Those beside a path are found without this. */
+  subagents?: TranscriptInput[] | undefined;
+}
+
+/** A report, as plain data, with two methods that look deeper. */
+export interface Transcript extends Report {
+  /** One call's window, down to its blocks. Calls are numbered from 1; `thread` defaults to the main one. */
+  call(number: number, thread?: string): CallDetail;
+  /** A block's text, with credentials masked. */
+  blockText(block: number, maxChars?: number): BlockText;
+}
+
+const DEFAULT_MAX_CHARS = 100_000;
+
+/** Reads an agent's transcript or an API log, and counts what each call had in its window. */
+export async function readTranscript(
+  input: TranscriptInput,
+  options: TranscriptOptions = {},
+): Promise<Transcript> {
+  const limit = options.limit === undefined ? undefined : checkedNumber("limit", options.limit);
+  const withText = options.text === true;
+  const inputs = [input, ...(options.subagents ?? [])];
+  const files = await Promise.all(inputs.map((each) => filesOf(each, options.subagents === undefined)));
+  const run = await countRun(await importRun(files.flat(), options));
+  const methods: Omit<Transcript, keyof Report> = {
+    call: (number, thread) =>
+      JSON.parse(guarded(() => run.detail(thread, checkedNumber("number", number), withText))) as CallDetail,
+    blockText: (block, maxChars = DEFAULT_MAX_CHARS) =>
+      JSON.parse(
+        guarded(() => run.text(checkedNumber("block", block), checkedNumber("maxChars", maxChars))),
+      ) as BlockText,
+  };
+  const report = JSON.parse(guarded(() => run.report(limit, withText))) as Report;
+  // Not enumerable, so the result still compares, clones and serialises as data.
+  return Object.defineProperties(report, {
+    call: { value: methods.call },
+    blockText: { value: methods.blockText },
+  }) as Transcript;
+}
+
+async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {
+  const name = "The transcript";
+  if (typeof input === "string") {
+    const isContent = /^\s*(\{|\[\s*\{|$)|\n/.test(input);
+    return isContent ? [textFile(name, input)] : runAt(input, findSubagents);
+  }
+  if (input instanceof URL) return runAt(node("url").fileURLToPath(input), findSubagents);
+  // Copied, since text is read from it later and the caller may reuse it.
+  if (input instanceof Uint8Array) return [memoryFile(name, [new Uint8Array(input)])];
+  if (input instanceof ArrayBuffer) return [memoryFile(name, [new Uint8Array(input.slice(0))])];
+  if (input instanceof Blob) return [await blobFile("name" in input ? String(input.name) : name, input)];
+  if (Symbol.asyncIterator in Object(input))
+    return [await streamedFile(name, input as AsyncIterable<Uint8Array>)];
+  return [textFile(name, JSON.stringify(input))];
+}

@@ -1,0 +1,73 @@
+//! `cargo xtask <task>`: everything that the project does besides compiling Rust.
+
+mod build;
+mod data;
+mod tools;
+mod typescript;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "usage: cargo xtask <task>
+
+  serve [ARGS]  build, then serve the viewer; ARGS go to `ctxscope view`
+  build         build the site and the package into dist/
+  test          run every test
+  lint          check formatting, clippy and the JavaScript linter
+  verify        run the long checks: a hub model, and a 1 GB transcript
+  bench         time the CLI, the package and the page against peers
+  accuracy      print the tables of docs/accuracy.md
+  data          regenerate vocabularies, prices and oracle counts";
+
+fn main() -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?);
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (task, rest) = arguments.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
+    let after_build = |node_arguments: &[&str]| {
+        build::all(&sh)?;
+        Ok(cmd!(sh, "node {node_arguments...} {rest...}").run()?)
+    };
+    match task {
+        "build" => build::all(&sh),
+        "serve" => {
+            build::all(&sh)?;
+            // From the user's own folder, so that a relative path means what they typed.
+            let cli = sh.current_dir().join("dist/lib/cli/main.js");
+            std::process::Command::new("node").arg(cli).arg("view").args(rest).status()?;
+            Ok(())
+        }
+        "test" => {
+            cmd!(sh, "cargo test --workspace --exclude xtask --exclude ctxscope-wasm --all-features")
+                .run()?;
+            let files = test_files(&sh)?;
+            after_build(
+                &["--test", "--test-concurrency=1", "--test-reporter=spec"]
+                    .into_iter()
+                    .chain(files.iter().map(String::as_str))
+                    .collect::<Vec<_>>(),
+            )
+        }
+        "lint" => lint(&sh),
+        "verify" => after_build(&["--test", "--test-reporter=spec", "tests/long/verify.js"]),
+        "bench" => after_build(&["tests/long/bench.js"]),
+        "accuracy" => after_build(&["tests/long/accuracy.js"]),
+        "data" => data::regenerate(&sh),
+        _ => bail!(USAGE),
+    }
+}
+
+fn test_files(sh: &Shell) -> Result<Vec<String>> {
+    let paths = sh.read_dir("tests")?.into_iter().map(|path| path.display().to_string());
+    Ok(paths.filter(|path| path.ends_with(".test.js")).collect())
+}
+
+fn lint(sh: &Shell) -> Result<()> {
+    tools::install(sh)?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, "cargo clippy --workspace --all-targets --all-features -- -D warnings").run()?;
+    cmd!(sh, "node node_modules/oxlint/bin/oxlint --deny-warnings").run()?;
+    Ok(cmd!(sh, "node node_modules/prettier/bin/prettier.cjs --check crates/wasm/ts web tests").run()?)
+}

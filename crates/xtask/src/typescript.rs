@@ -1,0 +1,50 @@
+//! Writes the TypeScript declarations of the core's public types, and the labels that the CLI shares with the page.
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, HashSet};
+
+use ctxscope_core::report::{BlockText, CallDetail, Report, TotalsReport};
+use ctxscope_core::{Basis, Bucket, ErrorCode, RequestCount};
+use serde_json::{Map, json};
+use ts_rs::{Config, TS, TypeVisitor};
+
+struct Declarations {
+    config: Config,
+    seen: HashSet<TypeId>,
+    by_name: BTreeMap<String, String>,
+}
+
+impl TypeVisitor for Declarations {
+    fn visit<T: TS + 'static + ?Sized>(&mut self) {
+        if T::output_path().is_some() && self.seen.insert(TypeId::of::<T>()) {
+            let declaration = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.config));
+            self.by_name.insert(T::ident(&self.config), declaration);
+            T::visit_dependencies(self);
+        }
+    }
+}
+
+pub fn types() -> String {
+    let config = Config::new().with_large_int("number");
+    let mut declarations = Declarations { config, seen: HashSet::new(), by_name: BTreeMap::new() };
+    declarations.visit::<Report>();
+    declarations.visit::<TotalsReport>();
+    declarations.visit::<CallDetail>();
+    declarations.visit::<BlockText>();
+    declarations.visit::<RequestCount>();
+    declarations.visit::<ErrorCode>();
+    declarations.by_name.into_values().collect::<Vec<_>>().join("\n")
+}
+
+pub fn labels() -> String {
+    let constant = |name: &str, pairs: Vec<(serde_json::Value, &str)>| {
+        let fields: Map<_, _> = pairs
+            .into_iter()
+            .map(|(key, text)| (key.as_str().unwrap_or_default().into(), json!(text)))
+            .collect();
+        format!("export const {name} = {:#};\n", json!(fields))
+    };
+    let bases = [Basis::Billed, Basis::Exact, Basis::Estimated, Basis::Partial];
+    constant("BUCKET_LABELS", Bucket::ALL.map(|bucket| (json!(bucket), bucket.label())).into())
+        + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
+}

@@ -1,0 +1,95 @@
+//! The page as a whole.
+
+use yew::prelude::*;
+
+use crate::call::CallPanel;
+use crate::chart::{Chart, preview_chart};
+use crate::engine::{self, Command, Progress};
+use crate::header::header;
+use crate::headline::{caveats, headline};
+use crate::reader::Reader;
+use crate::state::{Action, Dispatch, State, on};
+use crate::tables::Tables;
+use crate::welcome::welcome;
+
+#[component]
+pub fn App() -> Html {
+    let state = use_reducer(State::default);
+    let dispatch = state.dispatcher();
+    use_effect_with(dispatch.clone(), |dispatch| {
+        let dispatch = dispatch.clone();
+        engine::start(move |event| dispatch.dispatch(Action::Engine(event)));
+    });
+    use_effect_with((state.selected_call(), state.generation), |(call, _)| {
+        if let Some(call) = call.clone() {
+            engine::send(&Command::Detail { call });
+        }
+    });
+
+    html! {
+        <>
+            { header(&state) }
+            <main>
+                if let Some(error) = &state.error {
+                    <div class="alert" role="alert">
+                        <p>{ error }</p>
+                        <button onclick={on(&dispatch, || Action::DismissError)}>{ "Dismiss" }</button>
+                    </div>
+                }
+                if let Some(progress) = &state.progress {
+                    { loading(progress, &state) }
+                } else if state.overview.is_some() {
+                    { run(&state, &dispatch) }
+                } else {
+                    { welcome(&state.tokenizers) }
+                }
+            </main>
+            if let Some((block, text)) = state.text.clone() {
+                <Reader {block} {text} onclose={on(&dispatch, || Action::CloseText)} />
+            }
+            if state.dragging {
+                <div class="drop-cover"><p>{ "Drop to open" }</p></div>
+            }
+        </>
+    }
+}
+
+fn loading(progress: &Progress, state: &State) -> Html {
+    html! {
+        <section class="card loading">
+            <div class="bar-row">
+                <p role="status">{ &progress.label }</p>
+                <progress aria-label="Progress" value={progress.share.to_string()} />
+                <button onclick={|_| engine::cancel()}>{ "Cancel" }</button>
+            </div>
+            { state.preview.as_ref().map(|preview| preview_chart(preview)) }
+        </section>
+    }
+}
+
+fn run(state: &State, dispatch: &Dispatch) -> Html {
+    let Some(overview) = &state.overview else { return Html::default() };
+    let Some((thread, call)) = state.selected else {
+        return html! {
+            <>
+                <section class="card empty"><h2>{ "This log holds no model call" }</h2><p>{ "The session ended before anything was sent." }</p></section>
+                { caveats(&overview.report) }
+            </>
+        };
+    };
+    html! {
+        <>
+            { headline(&overview.report) }
+            <Chart overview={overview.clone()} {thread} {call} dispatch={dispatch.clone()} />
+            <div class="columns">
+                if let Some(detail) = state.detail.clone() {
+                    <CallPanel {detail} calls={overview.series[thread].len()} dispatch={dispatch.clone()} />
+                } else {
+                    <section class="card" />
+                }
+                <Tables overview={overview.clone()} dispatch={dispatch.clone()} />
+            </div>
+            { caveats(&overview.report) }
+        </>
+    }
+}

@@ -1,0 +1,90 @@
+//! The page's side of the conversation with the worker. `ts/worker.ts` is the other.
+
+use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::prelude::*;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Command {
+    Sample,
+    /// Opens another of the runs that were dropped together.
+    Run {
+        index: usize,
+    },
+    Detail {
+        call: CallRef,
+    },
+    Text {
+        block: usize,
+        max_chars: usize,
+    },
+    Limit {
+        tokens: Option<u32>,
+    },
+    /// None counts with the built-in vocabularies.
+    Tokenizer {
+        name: Option<String>,
+    },
+    ForgetTokenizers,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Event {
+    Progress(Progress),
+    Preview(Preview),
+    Opened(Opened),
+    Overview(Box<Overview>),
+    Detail(Box<CallDetail>),
+    Text(usize, BlockText),
+    Tokenizers(Tokenizers),
+    /// Files are being dragged over the page.
+    Dragging(bool),
+    /// The work is over, with a message if it failed.
+    Idle(Option<String>),
+    Cancelled,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Progress {
+    pub label: String,
+    pub share: f64,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Opened {
+    /// A label for each run among the dropped files.
+    pub runs: Vec<String>,
+    pub index: usize,
+    pub synthetic: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+pub struct Tokenizers {
+    pub saved: Vec<String>,
+    pub active: Option<String>,
+}
+
+#[wasm_bindgen(raw_module = "./bridge.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = start)]
+    fn start_bridge(listener: &JsValue);
+    #[wasm_bindgen(js_name = send)]
+    fn send_json(command: &str);
+    pub fn pick(folder: bool);
+    pub fn cancel();
+    #[wasm_bindgen(js_name = toggleTheme)]
+    pub fn toggle_theme();
+}
+
+pub fn start(listener: impl Fn(Event) + 'static) {
+    let parse = move |json: String| {
+        listener(serde_json::from_str(&json).unwrap_or_else(|error| Event::Idle(Some(error.to_string()))));
+    };
+    start_bridge(&Closure::<dyn Fn(String)>::new(parse).into_js_value());
+}
+
+pub fn send(command: &Command) {
+    send_json(&serde_json::to_string(command).expect("a command always serialises"));
+}

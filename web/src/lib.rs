@@ -1,0 +1,20 @@
+//! The viewer. It lays out figures that the engine, in a worker, computes.
+
+mod app;
+mod call;
+mod chart;
+mod engine;
+mod figures;
+mod header;
+mod headline;
+mod reader;
+mod state;
+mod tables;
+mod welcome;
+
+use wasm_bindgen::prelude::wasm_bindgen;
+
+#[wasm_bindgen]
+pub fn render() {
+    yew::Renderer::<app::App>::new().render();
+}

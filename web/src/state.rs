@@ -1,0 +1,129 @@
+//! What the page shows, and how events change that.
+
+use std::rc::Rc;
+
+use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
+use yew::Reducible;
+
+use crate::engine::{Event, Opened, Progress, Tokenizers};
+
+/// A large value that is compared by identity, so that passing it to a component costs nothing.
+pub struct Shared<T>(Rc<T>);
+
+impl<T> Shared<T> {
+    pub fn new(value: T) -> Self {
+        Self(Rc::new(value))
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<T> std::ops::Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub progress: Option<Progress>,
+    pub preview: Option<Shared<Preview>>,
+    pub opened: Option<Shared<Opened>>,
+    /// How many runs have been opened, which tells one run's calls from the next one's.
+    pub generation: usize,
+    pub overview: Option<Shared<Overview>>,
+    /// Indices of a thread and of a call in it.
+    pub selected: Option<(usize, usize)>,
+    pub detail: Option<Shared<CallDetail>>,
+    pub text: Option<(usize, Shared<BlockText>)>,
+    pub tokenizers: Tokenizers,
+    pub error: Option<String>,
+    pub dragging: bool,
+}
+
+pub enum Action {
+    Engine(Event),
+    /// A call of the thread that is shown.
+    SelectCall(usize),
+    /// A thread, at its last call.
+    SelectThread(String),
+    GoTo(CallRef),
+    CloseText,
+    DismissError,
+}
+
+impl State {
+    pub fn selected_call(&self) -> Option<CallRef> {
+        let (thread, call) = self.selected?;
+        Some(CallRef { thread: self.overview.as_ref()?.report.threads[thread].id.clone(), number: call + 1 })
+    }
+
+    fn select(&mut self, thread: Option<&str>, call: usize) {
+        let Some(overview) = &self.overview else { return };
+        let thread = overview.report.threads.iter().position(|each| thread.is_none_or(|id| each.id == id));
+        self.selected =
+            thread.and_then(|thread| Some((thread, call.min(overview.series[thread].len().checked_sub(1)?))));
+    }
+
+    fn receive(&mut self, event: Event) {
+        match event {
+            Event::Progress(progress) => (self.progress, self.error) = (Some(progress), None),
+            Event::Preview(preview) => self.preview = Some(Shared::new(preview)),
+            Event::Opened(opened) => {
+                self.opened = Some(Shared::new(opened));
+                self.generation += 1;
+                (self.overview, self.selected, self.detail, self.text) = (None, None, None, None);
+            }
+            Event::Overview(overview) => {
+                self.overview = Some(Shared::new(*overview));
+                (self.progress, self.preview) = (None, None);
+                if self.selected.is_none() {
+                    self.select(None, usize::MAX);
+                }
+            }
+            Event::Detail(detail) => self.detail = Some(Shared::new(*detail)),
+            Event::Text(block, text) => self.text = Some((block, Shared::new(text))),
+            Event::Tokenizers(tokenizers) => self.tokenizers = tokenizers,
+            Event::Dragging(dragging) => self.dragging = dragging,
+            Event::Idle(error) => (self.progress, self.preview, self.error) = (None, None, error),
+            Event::Cancelled => *self = Self { generation: self.generation, ..Self::default() },
+        }
+    }
+}
+
+impl Reducible for State {
+    type Action = Action;
+
+    fn reduce(self: Rc<Self>, action: Action) -> Rc<Self> {
+        let mut state = (*self).clone();
+        match action {
+            Action::Engine(event) => state.receive(event),
+            Action::SelectCall(call) => state.selected = state.selected.map(|(thread, _)| (thread, call)),
+            Action::SelectThread(thread) => state.select(Some(&thread), usize::MAX),
+            Action::GoTo(call) => state.select(Some(&call.thread), call.number - 1),
+            Action::CloseText => state.text = None,
+            Action::DismissError => state.error = None,
+        }
+        Rc::new(state)
+    }
+}
+
+pub type Dispatch = yew::UseReducerDispatcher<State>;
+
+/// A handler for any event that dispatches an action.
+pub fn on<E: 'static>(dispatch: &Dispatch, action: impl Fn() -> Action + 'static) -> yew::Callback<E> {
+    let dispatch = dispatch.clone();
+    yew::Callback::from(move |_| dispatch.dispatch(action()))
+}

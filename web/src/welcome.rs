@@ -1,0 +1,46 @@
+//! The empty page.
+
+use yew::prelude::*;
+
+use crate::engine::{self, Command, Tokenizers};
+
+const PLACES: [(&str, &str, &str); 3] = [
+    (
+        "Claude Code",
+        "~/.claude/projects/",
+        "A folder for each project, a .jsonl file for each session. Drop the folder to include sub-agents.",
+    ),
+    ("Codex", "~/.codex/sessions/", "A rollout-….jsonl file for each session, filed by date."),
+    (
+        "Your own agent",
+        "{\"request\": …, \"response\": …}",
+        "One call a line, or one request body, for Anthropic, OpenAI or Gemini. For an open model, drop its tokenizer files too.",
+    ),
+];
+
+pub fn welcome(tokenizers: &Tokenizers) -> Html {
+    html! {
+        <section class="welcome">
+            <h2>{ "See what fills your agent’s context window" }</h2>
+            <p class="lead">{ "Call by call: what is in it, what each part cost over the run, and what the log leaves out." }</p>
+            <div class="drop-zone">
+                <p><strong>{ "Drop a transcript or a folder anywhere" }</strong>{ ", or paste one" }</p>
+                <div class="actions">
+                    <button class="primary" onclick={|_| engine::pick(false)}>{ "Choose files" }</button>
+                    <button onclick={|_| engine::pick(true)}>{ "Choose a folder" }</button>
+                    <button onclick={|_| engine::send(&Command::Sample)}>{ "Try a synthetic sample" }</button>
+                </div>
+                if let Some(name) = &tokenizers.active {
+                    <p role="status">{ format!("The tokenizer {name} is ready. Now open a log.") }</p>
+                }
+                <p class="muted">{ "Nothing leaves this machine: the page’s security policy lets it load its own files and no more." }</p>
+            </div>
+            <div class="places">
+                for (name, place, hint) in PLACES {
+                    <div class="card"><h3>{ name }</h3><code>{ place }</code><p class="muted">{ hint }</p></div>
+                }
+            </div>
+            <p class="muted">{ "To see hidden folders in a file picker, press ⌘⇧. on macOS or Ctrl+H on Linux." }</p>
+        </section>
+    }
+}

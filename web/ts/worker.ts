@@ -1,0 +1,156 @@
+// Runs the engine off the page's thread. `src/engine.rs` is the other side of these messages.
+import { droppedRuns, sampleRun, servedRuns, type Candidate } from "./candidates.js";
+import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
+import { messageOf } from "./lib/errors.js";
+import type { CallRef } from "./lib/generated/types.js";
+import type { TokenizerFiles } from "./lib/open-model.js";
+import { countRun, importRun } from "./lib/run.js";
+import * as tokenizers from "./tokenizers.js";
+
+export interface Dropped {
+  path: string;
+  file: File;
+}
+
+export type Command =
+  | { type: "start" | "served" | "sample" | "forgetTokenizers" }
+  | { type: "open"; files: Dropped[] }
+  | { type: "run"; index: number }
+  | { type: "detail"; call: CallRef }
+  | { type: "text"; block: number; maxChars: number }
+  | { type: "limit"; tokens: number | null }
+  | { type: "tokenizer"; name: string | null };
+
+interface Session {
+  candidates: Candidate[];
+  index: number;
+  files: HostFile[];
+  run: Run;
+}
+
+/** A pass over the files, and the part of the progress bar that it fills. */
+interface Phase {
+  label: string;
+  from: number;
+  to: number;
+  over?: boolean;
+}
+
+const PROGRESS_INTERVAL_MS = 80;
+
+let session: Session | undefined;
+let tokenizer: { name: string; files: TokenizerFiles } | undefined;
+let queue = Promise.resolve();
+
+/** Commands take turns, so each sees what the one before it opened. */
+export function receive(command: Command): void {
+  queue = queue
+    .then(() => handle(command))
+    .catch((error: unknown) => emit("idle", JSON.stringify(messageOf(error))));
+}
+
+function emit(name: string, json: string): void {
+  postMessage(`{"${name}":${json}}`);
+}
+
+function emitProgress(label: string, share: number): void {
+  emit("progress", JSON.stringify({ label, share }));
+}
+
+async function handle(command: Command): Promise<void> {
+  switch (command.type) {
+    case "start":
+      await Promise.all([loadEngine(), emitTokenizers()]);
+      return;
+    case "served":
+      return show(await servedRuns(), 0);
+    case "sample":
+      return show([sampleRun()], 0);
+    case "open":
+      return open(command.files);
+    case "run":
+      return show(session!.candidates, command.index);
+    case "detail":
+      return emit("detail", session!.run.detail(command.call.thread, command.call.number, true));
+    case "text":
+      return emit("text", `[${command.block},${session!.run.text(command.block, command.maxChars)}]`);
+    case "limit":
+      return emit("overview", session!.run.overview(command.tokens));
+    case "tokenizer":
+      tokenizer =
+        command.name === null
+          ? undefined
+          : { name: command.name, files: await tokenizers.load(command.name) };
+      return recount();
+    case "forgetTokenizers":
+      await tokenizers.forgetAll();
+      tokenizer = undefined;
+      return recount();
+  }
+}
+
+async function emitTokenizers(): Promise<void> {
+  const saved = new Set([...(await tokenizers.savedNames()), ...(tokenizer ? [tokenizer.name] : [])]);
+  emit("tokenizers", JSON.stringify({ saved: [...saved], active: tokenizer?.name ?? null }));
+}
+
+async function recount(): Promise<void> {
+  await emitTokenizers();
+  if (session) await show(session.candidates, session.index, session.files);
+  else emit("idle", "null");
+}
+
+async function open(files: Dropped[]): Promise<void> {
+  emitProgress("Looking at the files", 0);
+  const dropped = await tokenizers.adopt(files);
+  if (!dropped) return show(await droppedRuns(files), 0);
+  tokenizer = dropped;
+  // A model's folder holds other JSON files, which are no logs and no mistake.
+  const runs = await droppedRuns(files.filter(({ file }) => !/^(tokenizer|vocab)/.test(file.name))).catch(
+    () => undefined,
+  );
+  if (!runs) return recount();
+  await emitTokenizers();
+  return show(runs, 0);
+}
+
+/** Reports each pass over the files by how far its reads have come. */
+function watched(files: HostFile[], phase: Phase): HostFile[] {
+  const total = files.reduce((sum, file) => sum + file.size, 0);
+  let [before, reported] = [0, performance.now()];
+  return files.map((file) => {
+    const start = (before += file.size) - file.size;
+    const read = (offset: number, into: Uint8Array): void => {
+      if (!phase.over && performance.now() - reported > PROGRESS_INTERVAL_MS) {
+        reported = performance.now();
+        emitProgress(phase.label, phase.from + ((phase.to - phase.from) * (start + offset)) / total);
+      }
+      file.read(offset, into);
+    };
+    return { name: file.name, size: file.size, read };
+  });
+}
+
+/** The run that is open stays so unless the new one can be shown. */
+async function show(candidates: Candidate[], index: number, loaded?: HostFile[]): Promise<void> {
+  const phase: Phase = { label: "Reading the log", from: 0, to: 0.5 };
+  emitProgress(phase.label, 0);
+  const files = loaded ?? (await candidates[index]!.load());
+  const run = await importRun(watched(files, phase), { tokenizer: tokenizer?.files });
+  try {
+    emit("preview", run.preview());
+    Object.assign(phase, { label: "Counting tokens", from: 0.5, to: 1 });
+    emitProgress(phase.label, phase.from);
+    await countRun(run);
+    phase.over = true;
+    const overview = run.overview(null);
+    const runs = candidates.map((candidate) => candidate.label);
+    emit("opened", JSON.stringify({ runs, index, synthetic: candidates[index]!.synthetic === true }));
+    emit("overview", overview);
+  } catch (error) {
+    run.free();
+    throw error;
+  }
+  session?.run.free();
+  session = { candidates, index, files, run };
+}
