@@ -40,7 +40,7 @@ pub fn CallPanel(Props { detail, calls, dispatch }: &Props) -> Html {
             .map(|error| format!("within {} on 9 of 10 tested requests", percent(error.p90))),
     );
     summary.extend(call.cache.map(|cache| format!("{} from cache", thousands(cache.read_tokens as i64))));
-    summary.extend(call.cost_usd.map(dollars));
+    summary.extend(call.cost_usd.map(|cost| dollars(cost, detail.cost_is_lower_bound)));
     html! {
         <section class="card call" aria-label="Selected call">
             <div class="bar-row">
@@ -76,7 +76,7 @@ fn bucket_details(bucket: &BucketDetail, detail: &Shared<CallDetail>) -> Html {
                 { swatch(colour(bucket.bucket)) }
                 <span class="name">{ bucket.bucket.label() }</span>
                 { meter(bucket.bucket, bucket.share) }
-                <span class="growth muted" title="Change since the call before">{ change(bucket.growth) }</span>
+                <span class="growth muted" title="Change since the call before">{ change(bucket.growth, basis) }</span>
                 <span class="share muted">{ percent(bucket.share) }</span>
                 <span class="number">{ tokens(bucket.tokens, basis) }</span>
             </summary>
@@ -161,7 +161,7 @@ fn changes(detail: &CallDetail) -> Html {
     new.sort_by_key(|(.., row)| row.position);
     html! {
         <div class="changes">
-            <h3>{ "New since the call before " }<span class="muted">{ change(detail.growth) }</span></h3>
+            <h3>{ "New since the call before " }<span class="muted">{ change(detail.growth, detail.window.basis) }</span></h3>
             for (bucket, group, row) in new {
                 { block_row(&BlockRow { is_new: false, ..row.clone() }, Some(html! { <>{ swatch(colour(bucket)) }<span class="label">{ &group.label }</span></> }), basis) }
             }

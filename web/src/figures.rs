@@ -1,6 +1,6 @@
 //! How figures are written.
 
-use ctxscope_core::report::{Figure, Headline, ThreadReport, thousands};
+use ctxscope_core::report::{Figure, Headline, LimitSource, ThreadReport, thousands};
 use ctxscope_core::{Basis, Bucket, ThreadKind};
 use yew::prelude::*;
 
@@ -13,10 +13,15 @@ pub fn figure(figure: Figure) -> String {
 }
 
 /// With its sign; empty if nothing changed.
-pub fn change(number: Option<i64>) -> String {
+pub fn change(number: Option<i64>, basis: Basis) -> String {
     match number.unwrap_or(0) {
         0 => String::new(),
-        number => format!("{}{}", if number > 0 { "+" } else { "" }, thousands(number)),
+        number => format!(
+            "{}{}{}",
+            if basis <= Basis::Exact { "" } else { "~" },
+            if number > 0 { "+" } else { "" },
+            thousands(number)
+        ),
     }
 }
 
@@ -33,16 +38,25 @@ pub fn percent(share: f64) -> String {
     format!("{:.*}%", usize::from(share.abs() < 0.095), share * 100.0).replace('-', "−")
 }
 
-pub fn dollars(cost: f64) -> String {
+pub fn dollars(cost: f64, is_lower_bound: bool) -> String {
+    let bound = if is_lower_bound { "≥ " } else { "" };
     match cost {
-        1000.0.. => format!("${}", thousands(cost.round() as i64)),
-        _ => format!("${cost:.*}", if cost < 0.1 { 4 } else { 2 }),
+        1000.0.. => format!("{bound}${}", thousands(cost.round() as i64)),
+        _ => format!("{bound}${cost:.*}", if cost < 0.1 { 4 } else { 2 }),
     }
 }
 
 pub fn cost(headline: &Headline) -> Option<String> {
-    let bound = if headline.cost_is_lower_bound { "≥ " } else { "" };
-    headline.totals.cost_usd.map(|cost| format!("{bound}{}", dollars(cost)))
+    headline.totals.cost_usd.map(|cost| dollars(cost, headline.cost_is_lower_bound))
+}
+
+pub fn limit_source(source: LimitSource) -> &'static str {
+    match source {
+        LimitSource::Set => "as set",
+        LimitSource::Logged => "from the log",
+        LimitSource::Inferred => "inferred",
+        LimitSource::Assumed => "assumed",
+    }
 }
 
 pub fn plural(number: usize, noun: &str) -> String {

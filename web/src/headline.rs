@@ -4,7 +4,7 @@ use ctxscope_core::report::{Report, thousands};
 use ctxscope_core::{Basis, ThreadKind};
 use yew::prelude::*;
 
-use crate::figures::{brief, cost, figure, percent, plural};
+use crate::figures::{brief, cost, figure, limit_source, percent, plural};
 
 const SKIPPED_SHOWN: usize = 20;
 
@@ -19,10 +19,9 @@ pub fn headline(report: &Report) -> Html {
         let times = if times < 10.0 { format!("{times:.1}") } else { thousands(times.round() as i64) };
         format!("{times}× the final window of {}", figure(run.final_window))
     });
-    let of_limit = main
-        .limit
-        .zip(main.peak_share)
-        .map(|(limit, share)| format!("{} of the {} limit", percent(share), brief(limit.tokens as i64)));
+    let of_limit = main.limit.zip(main.peak_share).map(|(limit, share)| {
+        format!("{} of {} ({})", percent(share), brief(limit.tokens as i64), limit_source(limit.source))
+    });
     let no_usage = || "the log has no usage".to_owned();
     let unpriced =
         if run.cache_share.is_some() { "no price is known for this model".into() } else { no_usage() };

@@ -37,6 +37,7 @@ interface Phase {
 }
 
 const PROGRESS_INTERVAL_MS = 80;
+const PREVIEW_BYTES = 8 << 20;
 
 let session: Session | undefined;
 let tokenizer: { name: string; files: TokenizerFiles } | undefined;
@@ -131,11 +132,21 @@ function watched(files: HostFile[], phase: Phase): HostFile[] {
   });
 }
 
+/** A long log's first calls are drawn while the rest is read. */
+async function previewStart(file: HostFile): Promise<void> {
+  if (file.size < 4 * PREVIEW_BYTES) return;
+  // A file that is one JSON value has no readable start, and the full import reports any real fault.
+  const start = await importRun([{ ...file, size: PREVIEW_BYTES }], {}).catch(() => undefined);
+  if (start) emit("preview", start.preview());
+  start?.free();
+}
+
 /** The run that is open stays so unless the new one can be shown. */
 async function show(candidates: Candidate[], index: number, loaded?: HostFile[]): Promise<void> {
   const phase: Phase = { label: "Reading the log", from: 0, to: 0.5 };
   emitProgress(phase.label, 0);
   const files = loaded ?? (await candidates[index]!.load());
+  await previewStart(files[0]!);
   const run = await importRun(watched(files, phase), { tokenizer: tokenizer?.files });
   try {
     emit("preview", run.preview());

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::Usage;
 
 #[derive(Deserialize)]
 pub struct Model {
+    /// In lower case, with dashes for dots.
     ids: Vec<String>,
     pub window: Option<u64>,
     /// Oldest first.
@@ -42,16 +42,10 @@ struct Table {
 static TABLE: LazyLock<Table> =
     LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the table is valid"));
 
-static BY_ID: LazyLock<FxHashMap<String, &Model>> = LazyLock::new(|| {
-    // Reversed, so that the first model to claim a name keeps it.
-    let named =
-        TABLE.models.iter().rev().flat_map(|model| model.ids.iter().map(move |id| (spelling(id), model)));
-    named.collect()
-});
-
 /// A dated snapshot with a price of its own wins over its alias.
 pub fn find(id: &str) -> Option<&'static Model> {
-    BY_ID.get(&spelling(id)).or_else(|| BY_ID.get(&base_name(id))).copied()
+    let named = |name: String| TABLE.models.iter().find(|model| model.ids.contains(&name));
+    named(spelling(id)).or_else(|| named(base_name(id)))
 }
 
 /// Lower case, with dashes for dots, and without the decoration that gateways add.

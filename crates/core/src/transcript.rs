@@ -121,6 +121,8 @@ pub enum Api {
     Messages,
     Responses,
     GenerateContent,
+    /// The same body on Google Cloud, which bills it differently.
+    Vertex,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -271,6 +271,6 @@ fn label(api: Api) -> &'static str {
         Api::Messages => "anthropic-messages",
         Api::ChatCompletions => "openai-chat",
         Api::Responses => "openai-responses",
-        Api::GenerateContent => "gemini",
+        Api::GenerateContent | Api::Vertex => "gemini",
     }
 }

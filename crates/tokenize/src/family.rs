@@ -1,10 +1,9 @@
 //! How each family of models frames a prompt. The numbers are in `data/families.json`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use ctxscope_core::{Api, Basis, MeasuredError, catalog};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -85,38 +84,54 @@ pub struct Frame {
     pub failed_result: i32,
 }
 
-struct Table {
-    /// Each family on the Responses API, and on any other.
-    families: Vec<[Family; 2]>,
-    by_model: FxHashMap<String, usize>,
+/// APIs on which a model is billed differently, and the field of a family that overrides it there.
+const VARIANTS: [(Api, &str); 2] = [(Api::Responses, "responses"), (Api::Vertex, "vertex")];
+
+/// A family starts from the one that it is `like`.
+#[derive(Deserialize)]
+struct Entry {
+    name: String,
+    models: Vec<String>,
+    like: Option<String>,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+    /// On each of the [`VARIANTS`], then on any other API.
+    #[serde(skip)]
+    resolved: [OnceLock<Family>; VARIANTS.len() + 1],
 }
 
-/// An entry starts from the one that it is `like`, and its `responses` field overrides it for that API.
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let entries: Vec<Map<String, Value>> =
-        serde_json::from_str(include_str!("../data/families.json")).expect("the table is valid");
-    let mut table = Table { families: Vec::new(), by_model: FxHashMap::default() };
-    let mut resolved: Vec<Value> = Vec::new();
-    for mut entry in entries {
-        let models = entry
-            .remove("models")
-            .map(Vec::<String>::deserialize)
-            .expect("it has models")
-            .expect("they are names");
-        table.by_model.extend(models.into_iter().map(|model| (model, resolved.len())));
-        let like = entry
-            .remove("like")
-            .map(|name| resolved.iter().find(|base| base["name"] == name).expect("it is above"));
-        let mut family = like.cloned().unwrap_or_default();
-        overlay(&mut family, entry.into());
-        resolved.push(family.clone());
-        let overrides = family.as_object_mut().and_then(|fields| fields.remove("responses"));
-        let usual = Family::deserialize(&family).expect("the family is valid");
-        overlay(&mut family, overrides.unwrap_or(Map::new().into()));
-        table.families.push([usual, Family::deserialize(&family).expect("the family is valid")]);
-    }
-    table
+static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../data/families.json")).expect("the table is valid")
 });
+
+impl Entry {
+    fn of(model: &str) -> Option<&'static Self> {
+        TABLE.iter().find(|entry| entry.models.iter().any(|listed| listed == model))
+    }
+
+    fn inherited(&self) -> Value {
+        let like =
+            self.like.as_ref().map(|like| TABLE.iter().find(|entry| entry.name == *like).expect("it exists"));
+        let mut fields = like.map(Self::inherited).unwrap_or_default();
+        overlay(&mut fields, self.fields.clone().into());
+        fields
+    }
+
+    fn family(&self, api: Api) -> &Family {
+        let variant = VARIANTS.iter().position(|&(own, _)| own == api);
+        self.resolved[variant.unwrap_or(VARIANTS.len())].get_or_init(|| {
+            let mut fields = self.inherited();
+            fields["name"] = self.name.as_str().into();
+            for (own, key) in VARIANTS {
+                let overrides = fields.as_object_mut().and_then(|fields| fields.remove(key));
+                if let Some(overrides) = overrides.filter(|_| own == api) {
+                    overlay(&mut fields, overrides);
+                }
+            }
+            Family::deserialize(&fields).expect("the family is valid")
+        })
+    }
+}
 
 fn overlay(base: &mut Value, changes: Value) {
     match (base, changes) {
@@ -135,15 +150,19 @@ impl Family {
     pub fn nearest(model: Option<&str>, api: Api) -> (&'static Self, bool) {
         let name = catalog::base_name(model.unwrap_or_default().trim_start_matches("ft:"));
         let mut starts = std::iter::successors(Some(name.as_str()), |name| Some(name.rsplit_once('-')?.0));
-        let found = starts.find_map(|start| TABLE.by_model.get(start));
-        let known = TABLE.by_model.contains_key(&name)
-            || (found.is_some() && model.and_then(catalog::find).is_some());
+        let found = starts.find_map(Entry::of);
+        let known =
+            Entry::of(&name).is_some() || (found.is_some() && model.and_then(catalog::find).is_some());
+        // A body does not say where it is sent, but a model's full name can.
+        let is_on_vertex =
+            model.is_some_and(|model| model.contains("vertex") || model.contains("publishers/"));
+        let api = if is_on_vertex && api == Api::GenerateContent { Api::Vertex } else { api };
         let usual = match api {
             Api::Messages => "claude",
-            Api::GenerateContent => "gemini",
+            Api::GenerateContent | Api::Vertex => "gemini",
             Api::ChatCompletions | Api::Responses => "gpt-4o",
         };
-        (&TABLE.families[*found.unwrap_or(&TABLE.by_model[usual])][usize::from(api == Api::Responses)], known)
+        (found.or_else(|| Entry::of(usual)).expect("each API has a usual family").family(api), known)
     }
 
     /// The basis of a count of plain text. It is exact where the provider publishes the model's vocabulary, and a
@@ -162,6 +181,15 @@ mod tests {
     fn nearest(model: &str) -> (&'static str, bool) {
         let (family, known) = Family::nearest(Some(model), Api::ChatCompletions);
         (&family.name, known)
+    }
+
+    #[test]
+    fn every_listed_model_resolves_to_its_own_family() {
+        for (entry, api) in TABLE.iter().flat_map(|entry| [(entry, Api::Messages), (entry, Api::Responses)]) {
+            for model in &entry.models {
+                assert_eq!(Family::nearest(Some(model), api).0.name, entry.name);
+            }
+        }
     }
 
     #[test]

@@ -11,11 +11,15 @@ export type { HostFile, Run } from "./generated/engine.js";
 const engines = new Map<string, Promise<unknown>>();
 const vocabularies = new Map<string, Promise<void>>();
 
+/** The bindings' own loader is not used: merely naming `Response` makes Node load its whole HTTP client. */
+async function compile(url: URL): Promise<WebAssembly.Module> {
+  const bytes = await readAsset(url);
+  return url.protocol === "file:" ? new WebAssembly.Module(bytes) : WebAssembly.compile(bytes);
+}
+
 export function loadEngine(): Promise<Engine> {
   return loadOnce(engines, "standard", async () => {
-    await standard.default({
-      module_or_path: await readAsset(new URL("./generated/engine_bg.wasm", import.meta.url)),
-    });
+    standard.initSync({ module: await compile(new URL("./generated/engine_bg.wasm", import.meta.url)) });
     return standard;
   }) as Promise<Engine>;
 }
@@ -23,9 +27,7 @@ export function loadEngine(): Promise<Engine> {
 export function loadOpenEngine(): Promise<OpenEngine> {
   return loadOnce(engines, "open", async () => {
     const open = await import("./generated/open.js");
-    await open.default({
-      module_or_path: await readAsset(new URL("./generated/open_bg.wasm", import.meta.url)),
-    });
+    open.initSync({ module: await compile(new URL("./generated/open_bg.wasm", import.meta.url)) });
     return open;
   }) as Promise<OpenEngine>;
 }

@@ -26,6 +26,10 @@ def names(clause: Any) -> list[str]:
     return ([own.rstrip("-:@")] if own else []) + [name for inner in nested for name in names(inner)]
 
 
+def spelled(name: str) -> str:
+    return re.sub("[.@]", "-", name.lower())
+
+
 def rate(price: Any) -> list[list[float]]:
     tiers = [[tier.start, float(tier.price)] for tier in getattr(price, "tiers", [])]
     return [[0, float(getattr(price, "base", price))], *tiers]
@@ -49,10 +53,10 @@ def main() -> None:
         for model in provider.models
         if provider.id in PROVIDERS and re.fullmatch(PROVIDERS[provider.id], model.id)
     ]
-    own_ids = {model.id for model in models}
+    own_ids = {spelled(model.id) for model in models}
     rows = [
         {
-            "ids": [model.id, *sorted({name for name in names(model.match) if ":" not in name} - own_ids)],
+            "ids": [spelled(model.id), *sorted({spelled(name) for name in names(model.match) if ":" not in name} - own_ids)],
             "window": model.context_window,
             "prices": periods(model),
         }

@@ -1,6 +1,5 @@
 //! Builds `dist/`, which is both the static site and the package's contents.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,29 +11,10 @@ use crate::typescript;
 
 const GENERATED: &str = "crates/wasm/ts/generated";
 
-struct Module {
-    name: &'static str,
-    package: &'static str,
-    features: &'static str,
-    profile: &'static str,
-    optimisation: &'static str,
-}
-
-const ENGINE: Module = Module {
-    name: "engine",
-    package: "ctxscope-wasm",
-    features: "",
-    profile: "release",
-    optimisation: "-O2",
-};
-const OPEN_ENGINE: Module = Module { name: "open", features: "open", ..ENGINE };
-const PAGE: Module =
-    Module { name: "page", package: "ctxscope-web", features: "", profile: "page", optimisation: "-Os" };
-
 pub fn all(sh: &Shell) -> Result<()> {
     tools::install(sh)?;
-    let [engine, open, page] = [ENGINE, OPEN_ENGINE, PAGE].map(|module| module.build(sh));
-    let (engines, page) = ([engine?, open?], page?);
+    let engines = [module(sh, "engine", "ctxscope-wasm", "")?, module(sh, "open", "ctxscope-wasm", "open")?];
+    let page = module(sh, "page", "ctxscope-web", "")?;
     sh.remove_path("dist")?;
     sh.remove_path(GENERATED)?;
 
@@ -45,13 +25,13 @@ pub fn all(sh: &Shell) -> Result<()> {
         copy(sh, folder, "dist/lib/generated", &["js", "ts", "wasm"])?;
     }
     copy(sh, Path::new("crates/tokenize/data"), "dist/lib/generated", &["vocab"])?;
-    cmd!(sh, "node node_modules/typescript/bin/tsc --project .").run()?;
+    cmd!(sh, "node node_modules/typescript/bin/tsc --strict --project .").run()?;
     #[cfg(unix)]
     cmd!(sh, "chmod +x dist/lib/cli/main.js").quiet().run()?;
 
     copy(sh, &page, "dist", &["js", "ts", "wasm"])?;
     copy(sh, Path::new("web/static"), "dist", &["html", "css", "svg"])?;
-    Ok(cmd!(sh, "node node_modules/typescript/bin/tsc --project web").run()?)
+    Ok(cmd!(sh, "node node_modules/typescript/bin/tsc --strict --project web").run()?)
 }
 
 fn copy(sh: &Shell, from: &Path, to: &str, extensions: &[&str]) -> Result<()> {
@@ -64,34 +44,22 @@ fn copy(sh: &Shell, from: &Path, to: &str, extensions: &[&str]) -> Result<()> {
     Ok(())
 }
 
-impl Module {
-    /// Returns the folder with the module and its bindings. They are made again only if the compiler's output changed.
-    fn build(&self, sh: &Shell) -> Result<PathBuf> {
-        let Self { name, package, features, profile, optimisation } = *self;
-        // The two engines are one crate, so each needs a folder of its own to stay built.
-        let folder = sh.current_dir().join("target/wasm").join(name);
-        cmd!(sh, "cargo build --quiet --package {package} --features={features} --profile {profile} --target {WASM_TARGET} --target-dir {folder}").run()?;
-        let compiled =
-            folder.join(WASM_TARGET).join(profile).join(package.replace('-', "_")).with_extension("wasm");
-
-        let mut hasher = DefaultHasher::new();
-        (sh.read_binary_file(&compiled)?, optimisation).hash(&mut hasher);
-        let (bound, fingerprint) = (folder.join("bound"), hasher.finish().to_string());
-        if sh.read_file(bound.join("fingerprint")).ok().as_ref() != Some(&fingerprint) {
-            sh.remove_path(&bound)?;
-            Bindgen::new()
-                .input_path(compiled)
-                .out_name(name)
-                .web(true)?
-                .typescript(true)
-                .omit_default_module_path(true)
-                .generate(&bound)?;
-            sh.remove_path(bound.join(format!("{name}_bg.wasm.d.ts")))?;
-            let module = bound.join(format!("{name}_bg.wasm"));
-            cmd!(sh, "node node_modules/binaryen/bin/wasm-opt {optimisation} {module} --output {module}")
-                .run()?;
-            sh.write_file(bound.join("fingerprint"), fingerprint)?;
-        }
-        Ok(bound)
-    }
+/// Returns the folder with a WebAssembly module and its bindings.
+fn module(sh: &Shell, name: &str, package: &str, features: &str) -> Result<PathBuf> {
+    // The two engines are one crate, so each needs a target folder of its own to stay built.
+    let folder = sh.current_dir().join("target/wasm").join(name);
+    cmd!(sh, "cargo build --release --package {package} --features={features} --target {WASM_TARGET} --target-dir {folder}").run()?;
+    let compiled =
+        folder.join(WASM_TARGET).join("release").join(package.replace('-', "_")).with_extension("wasm");
+    let bound = folder.join("bound");
+    Bindgen::new()
+        .input_path(compiled)
+        .out_name(name)
+        .web(true)?
+        .typescript(true)
+        .omit_default_module_path(true)
+        .remove_name_section(std::env::var_os("KEEP_NAMES").is_none())
+        .generate(&bound)?;
+    sh.remove_path(bound.join(format!("{name}_bg.wasm.d.ts")))?;
+    Ok(bound)
 }

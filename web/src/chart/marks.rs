@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use ctxscope_core::ThreadKind;
-use ctxscope_core::report::{Limit, LimitSource, Point, Report, ThreadReport, thousands};
+use ctxscope_core::report::{Limit, Point, Report, ThreadReport, thousands};
 use yew::prelude::*;
 
 use super::axis::{Axis, tick_step};
 use super::plot::layers;
-use crate::figures::{brief, figure, swatch, thread_name, tokens};
+use crate::figures::{brief, figure, limit_source, swatch, thread_name, tokens};
 use crate::state::{Action, Dispatch, on};
 
 const COMPACTIONS_LABELLED: usize = 5;
@@ -24,12 +24,7 @@ pub fn band(class: &'static str, axis: &Axis, first: usize, last: usize) -> Html
 }
 
 pub fn limit_line(limit: Limit, top: i64) -> Html {
-    let source = match limit.source {
-        LimitSource::Set => "as set",
-        LimitSource::Logged => "from the log",
-        LimitSource::Inferred => "inferred",
-        LimitSource::Assumed => "assumed",
-    };
+    let source = limit_source(limit.source);
     let (label, share) =
         (format!("{} limit, {source}", brief(limit.tokens as i64)), limit.tokens as f64 / top as f64);
     match share <= 1.0 {

@@ -7,7 +7,7 @@ use ctxscope_core::report::{Point, Preview};
 use yew::prelude::*;
 
 use super::axis::{MAX_COLUMNS, tick_step};
-use crate::figures::{brief, colour, swatch};
+use crate::figures::{brief, colour, plural, swatch};
 
 const GROWTH: &str = "unexplained";
 const EXCESS: &str = "excess";
@@ -90,5 +90,5 @@ pub fn preview_chart(preview: &Preview) -> Html {
         bar(&mut d, column, count, 0, calls.iter().copied().max().unwrap_or(0) as i64);
     }
     let path = html! { <path class={colour(Bucket::NotInLog)} {d} /> };
-    html! { <div class="frame"><div class="plot" role="img" aria-label="Billed input by call">{ canvas(count, peak as i64 * 11 / 10, path) }</div></div> }
+    html! { <div class="frame"><div class="plot" role="img" aria-label="Billed input by call">{ canvas(count, peak as i64 * 11 / 10, path) }</div><p class="under muted">{ format!("Billed input of the {} read so far", plural(preview.billed.len(), "call")) }</p></div> }
 }

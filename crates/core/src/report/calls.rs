@@ -117,7 +117,7 @@ impl Analysis {
                 write_tokens: usage.cache_write_tokens,
                 uncached_tokens: usage.uncached_tokens(),
             }),
-            cost_usd: super::totals::cost_usd(call),
+            cost_usd: self.costs_usd[id],
         }
     }
 }

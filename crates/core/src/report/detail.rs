@@ -15,6 +15,8 @@ use crate::{BlockId, Bucket, CallId, Error, ErrorCode, Result, ThreadKind};
 pub struct CallDetail {
     pub call: CallReport,
     pub window: Figure,
+    /// The log records less output for this call than it shows.
+    pub cost_is_lower_bound: bool,
     /// The change in `window` since the call before.
     pub growth: Option<i64>,
     /// Largest first.
@@ -138,6 +140,7 @@ impl Analysis {
         Ok(CallDetail {
             call: self.call_report(id),
             window,
+            cost_is_lower_bound: self.headline(&[id], &[], 0).cost_is_lower_bound,
             growth: previous.map(|call| window.tokens - self.window(call).tokens),
             buckets,
             removed_blocks: unmatched.values().flatten().count() as u64,

@@ -13,7 +13,7 @@ use crate::{
     Availability, Block, BlockId, Body, Error, ErrorCode, Kind, Media, Outcome, Result, Role, Transcript,
 };
 
-const LINE_CHARS: usize = 140;
+const LINE_CHARS: usize = 160;
 /// How many blocks away from a result its call is looked for.
 const CALL_REACH: usize = 2_000;
 
@@ -88,7 +88,8 @@ impl Excerpts {
         let (start, more) = mask_start(text.trim_start(), LINE_CHARS);
         let words =
             start.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-        let line = words.collect::<Vec<_>>().join(" ") + if more { "…" } else { "" };
+        let line =
+            words.map(without_leading_folders).collect::<Vec<_>>().join(" ") + if more { "…" } else { "" };
         self.lines.insert(id, line.clone());
         Ok(line)
     }
@@ -120,5 +121,13 @@ impl Excerpts {
             (Kind::Media(_), _) => "The log does not give its size.".into(),
             _ => text,
         })
+    }
+}
+
+/// Long paths in a run start alike, and their ends tell them apart.
+fn without_leading_folders(word: &str) -> String {
+    match word.rmatch_indices('/').nth(2) {
+        Some((at, _)) if word.starts_with('/') && at > 1 => format!("…{}", &word[at..]),
+        _ => word.to_owned(),
     }
 }

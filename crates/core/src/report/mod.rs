@@ -74,12 +74,13 @@ pub struct Analysis {
     pub counts: Counts,
     /// By call.
     places: Vec<calls::Place>,
+    costs_usd: Vec<Option<f64>>,
 }
 
 impl Analysis {
     pub fn new(transcript: Transcript, counts: Counts) -> Self {
         let places = calls::places(&transcript);
-        Self { transcript, counts, places }
+        Self { costs_usd: totals::costs_usd(&transcript), transcript, counts, places }
     }
 
     /// Holds transcript text only if given `excerpts` to read it with.
@@ -99,7 +100,7 @@ impl Analysis {
         let transcript = &self.transcript;
         let carried = self.carried();
         let tools = self.tools(&carried);
-        let totals = Totals::by_file(transcript);
+        let totals = Totals::by_file(transcript, &self.costs_usd);
         let mut unknown_records = BTreeMap::new();
         for (name, count) in transcript.files.iter().flat_map(|file| &file.unknown_records) {
             *unknown_records.entry(mask(name)).or_default() += count;

@@ -90,12 +90,12 @@ impl Analysis {
         self.headline(&all, main, compactions)
     }
 
-    fn headline(&self, calls: &[CallId], windows: &[CallId], compactions: usize) -> Headline {
+    pub(super) fn headline(&self, calls: &[CallId], windows: &[CallId], compactions: usize) -> Headline {
         let mut totals = Totals { compactions: compactions as u64, ..Totals::default() };
         let mut buckets = Buckets::default();
         let (mut input_basis, mut basis, mut visible_output) = (Basis::Billed, Basis::Exact, 0);
         for &call in calls {
-            totals.add(&self.transcript.calls[call]);
+            totals.add(&self.transcript.calls[call], self.costs_usd[call]);
             buckets += self.buckets(call);
             input_basis = input_basis.max(self.window(call).basis);
             basis = basis.max(self.counts.calls[call].basis);

@@ -1,5 +1,6 @@
 //! What a log says on its own, without tokenizing.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -37,16 +38,22 @@ pub struct SkippedLine {
     pub reason: String,
 }
 
-pub(super) fn cost_usd(call: &Call) -> Option<f64> {
-    call.billed()?;
-    catalog::find(call.model.as_deref()?)?.cost_usd(&call.usage?, call.time.as_deref())
+/// By call.
+pub(super) fn costs_usd(transcript: &Transcript) -> Vec<Option<f64>> {
+    let mut models = FxHashMap::default();
+    let mut cost = |call: &Call| {
+        call.billed()?;
+        let model = models.entry(call.model.clone()?).or_insert_with_key(|name| catalog::find(name));
+        model.as_ref()?.cost_usd(&call.usage?, call.time.as_deref())
+    };
+    transcript.calls.iter().map(&mut cost).collect()
 }
 
 impl Totals {
-    pub(super) fn by_file(transcript: &Transcript) -> Vec<Self> {
+    pub(super) fn by_file(transcript: &Transcript, costs: &[Option<f64>]) -> Vec<Self> {
         let mut totals = vec![Self::default(); transcript.files.len()];
-        for call in &transcript.calls {
-            totals[transcript.threads[call.thread].file].add(call);
+        for (call, &cost) in transcript.calls.iter().zip(costs) {
+            totals[transcript.threads[call.thread].file].add(call, cost);
         }
         for compaction in transcript.compactions.iter().filter(|compaction| !compaction.micro) {
             totals[compaction.file].compactions += 1;
@@ -54,14 +61,14 @@ impl Totals {
         totals
     }
 
-    pub(super) fn add(&mut self, call: &Call) {
+    pub(super) fn add(&mut self, call: &Call, cost_usd: Option<f64>) {
         let usage = call.usage.unwrap_or_default();
         self.calls += 1;
         self.input_tokens += usage.input_tokens;
         self.cache_read_tokens += usage.cache_read_tokens;
         self.cache_write_tokens += usage.cache_write_tokens;
         self.output_tokens += usage.output_tokens;
-        match cost_usd(call) {
+        match cost_usd {
             Some(cost) => *self.cost_usd.get_or_insert(0.0) += cost,
             None => self.unpriced_calls += 1,
         }
@@ -72,7 +79,7 @@ impl TotalsReport {
     pub fn new(transcript: &Transcript) -> Self {
         Self {
             format: transcript.format.to_owned(),
-            totals: Totals::by_file(transcript)[0],
+            totals: Totals::by_file(transcript, &costs_usd(transcript))[0],
             skipped: SkippedLine::all(transcript),
         }
     }

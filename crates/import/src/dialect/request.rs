@@ -106,7 +106,11 @@ impl<'a> Request<'a> {
 
     fn api(&self, url: &str) -> Api {
         let Some(messages) = self.messages else {
-            return if self.contents.is_some() { Api::GenerateContent } else { Api::Responses };
+            return match self.contents {
+                Some(_) if url.contains("aiplatform.") || url.contains("/publishers/") => Api::Vertex,
+                Some(_) => Api::GenerateContent,
+                None => Api::Responses,
+            };
         };
         // Inside a JSON string the quotes would be escaped, so these match only keys.
         let has_key = |raw: Option<Raw>, key: &str| raw.is_some_and(|raw| raw.json().contains(key));

@@ -37,7 +37,7 @@ export function change(number: number | null, basis: Basis): string {
 }
 
 export function percent(share: number, digits = 0): string {
-  return `${(share * 100).toFixed(digits)}%`;
+  return `${(share * 100).toFixed(digits).replace(/^-(?=[0.]*$)/, "")}%`;
 }
 
 export function dollars(cost: number): string {

@@ -15,7 +15,7 @@ import { bold, clip, dim, printable, section, table, WIDTH, wrap } from "./termi
 const CHART_ROWS = 16;
 const LIST_ROWS = 10;
 
-export function totalsText(name: string, { format, totals, skipped }: TotalsReport): string[] {
+export function totalsText(name: string, { format, totals }: TotalsReport): string[] {
   const cost =
     totals.costUsd === null ? "no price" : `${totals.unpricedCalls ? "≥ " : ""}${dollars(totals.costUsd)}`;
   const rows = [
@@ -27,7 +27,7 @@ export function totalsText(name: string, { format, totals, skipped }: TotalsRepo
     ["Compactions", whole(totals.compactions)],
     ["At API list prices", cost],
   ];
-  return [title(name, format), "", ...table(rows, "lr"), ...section("Skipped", skippedLines(skipped))];
+  return [title(name, format), "", ...table(rows, "lr")];
 }
 
 export function reportText(name: string, report: Report): string[] {
@@ -223,7 +223,7 @@ function otherThreads(threads: ThreadReport[]): string[] {
   return table(threads.map(row), "lrrrt");
 }
 
-function skippedLines(skipped: SkippedLine[]): string[] {
+export function skippedLines(skipped: SkippedLine[]): string[] {
   const lines = skipped
     .slice(0, LIST_ROWS)
     .map(({ file, line, reason }) => `  ${printable(file)}, line ${line}: ${reason}`);

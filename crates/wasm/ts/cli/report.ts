@@ -6,7 +6,7 @@ import type { CallDetail, Report, TotalsReport } from "../generated/types.js";
 import { countRun, importRun } from "../run.js";
 import { COUNTING_OPTIONS, onePath, STANDARD_INPUT, wholeNumber } from "./arguments.js";
 import { callText } from "./call-text.js";
-import { reportText, totalsText } from "./report-text.js";
+import { reportText, skippedLines, totalsText } from "./report-text.js";
 import { print } from "./terminal.js";
 
 const OPTIONS = {
@@ -40,7 +40,13 @@ export async function main(args: string[]): Promise<void> {
     else print(asText(JSON.parse(json)));
   };
 
-  if (values.totals) return show(run.totals(), (totals) => totalsText(name, totals as TotalsReport));
+  if (values.totals) {
+    const report = JSON.parse(run.totals()) as TotalsReport;
+    for (const line of skippedLines(report.skipped)) console.error(`Skipped ${line.trim()}`);
+    return show(JSON.stringify({ format: report.format, totals: report.totals }), () =>
+      totalsText(name, report),
+    );
+  }
   await countRun(run);
   if (call === undefined)
     show(

@@ -23,7 +23,7 @@ export function print(lines: string[]): void {
 }
 
 function widthOf(text: string): number {
-  return [...stripVTControlCharacters(text)].length;
+  return [...(inColour ? stripVTControlCharacters(text) : text)].length;
 }
 
 export function clip(text: string, width: number): string {

@@ -1,0 +1,33 @@
+// Prints the tables of docs/accuracy.md.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { APIS, growthErrors, requestErrors } from "../support/accuracy.js";
+import { quantile, SHARED } from "../support/project.js";
+
+const percent = (share) => `${(share * 100).toFixed(1).replace("-", "−")}%`;
+const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+
+row("API", "Requests", "Exact", "Median", "p90");
+row("---", "---:", "---:", "---:", "---:");
+for (const [api, nameVertex] of [...APIS.map((api) => [api, false]), ["gemini", true]]) {
+  const { samples, exact, median, p90 } = await requestErrors(api, nameVertex);
+  row(
+    nameVertex ? "gemini, told which went to Vertex AI" : api,
+    samples,
+    percent(exact),
+    percent(median),
+    percent(p90),
+  );
+}
+
+console.log();
+row("Transcript", "Steps", "Median", "p90", "Drift");
+row("---", "---:", "---:", "---:", "---:");
+const all = [];
+for (const path of Object.keys(JSON.parse(readFileSync(join(SHARED, "corpus/expected.json"), "utf8")))) {
+  const { errors, median, p90, drift } = await growthErrors(join(SHARED, "corpus", path));
+  all.push(...errors);
+  const name = path.replace(/(\/session)?\.jsonl$/, "").replace(/\/session\/subagents(\/agent-.{4}).*/, "$1");
+  if (errors.length > 0) row(name, errors.length, percent(median), percent(p90), percent(drift));
+}
+row("All", all.length, percent(quantile(all, 0.5)), percent(quantile(all, 0.9)), "");

@@ -1,0 +1,12 @@
+/** A call's blocks in prompt order, each with its group's label. */
+export function blocksOf(detail) {
+  const groups = detail.buckets.flatMap((bucket) => bucket.groups);
+  return groups
+    .flatMap(({ label, blocks }) => blocks.map((block) => ({ ...block, label })))
+    .sort((a, b) => a.position - b.position);
+}
+
+/** The text of each block that a call had in its window. */
+export function windowOf(run, number, thread) {
+  return blocksOf(run.call(number, thread)).map(({ block }) => run.blockText(block).text);
+}

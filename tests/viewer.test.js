@@ -1,0 +1,226 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { drop, hostSite, launch, listen } from "./support/browser.js";
+import { byteTokenizer, SECRET, session, wireLog } from "./support/fixtures.js";
+import { CLI, folderWith } from "./support/project.js";
+
+let browser, site;
+before(async () => ([browser, site] = await Promise.all([launch(), hostSite()])));
+after(() => Promise.all([browser.close(), site.close()]));
+
+async function open(t, url = site.url) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  page.setDefaultTimeout(20_000);
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(errors, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+test("the empty page says where logs are, and its sample is labelled synthetic", async (t) => {
+  const page = await open(t);
+  await shows(page, ".welcome", /~\/\.claude\/projects.*~\/\.codex\/sessions/);
+  await press(page, "Try a synthetic sample");
+  await shows(page, "header", "Synthetic");
+  await shows(page, ".tiles", "1 sub-agent and 1 compaction");
+  assert.deepEqual(
+    [...new Set(site.requested.filter((name) => /\.vocab|open_bg/.test(name)))],
+    ["lib/generated/claude-3.vocab"],
+  );
+});
+
+test("a dropped folder shows the headline, the chart and the sub-agent's own window", async (t) => {
+  const page = await open(t);
+  await drop(page, folderWith(session()));
+  await shows(
+    page,
+    ".tiles",
+    /Calls6.*Input billed120,0005\.7× the final window of 21,000.*Read from cache90%/,
+  );
+  assert.deepEqual(await page.locator(".legend li").allTextContents(), [
+    "Not in log: fixed",
+    "Summary",
+    "Conversation",
+    "Tool results",
+    "Not in log: unexplained",
+  ]);
+  await shows(page, ".compaction", "compacted");
+  await shows(page, ".limit span", "200k limit, inferred");
+
+  await page.getByLabel("Limit").fill("30k");
+  await page.keyboard.press("Enter");
+  await shows(page, ".limit span", "30k limit, as set");
+  await shows(page, ".tiles", "83% of 30k");
+
+  await press(page, "Open Explore a7");
+  await shows(page, ".call", /claude-haiku-4-5.*7,000 input tokens billed/);
+  await press(page, "← from call 2 of main");
+  await shows(page, ".call", /Call 2.*23,000 input/);
+});
+
+test("the chart answers the keyboard and the pointer, by call and by turn", async (t) => {
+  const page = await open(t);
+  await drop(page, join(folderWith(session()), "session.jsonl"));
+  const chart = page.getByRole("slider");
+  await chart.press("Home");
+  await shows(page, ".call h2", "Call 1");
+  await chart.press("ArrowRight");
+  await shows(page, ".changes", /\+3,000.*Bash call.*Bash result/);
+
+  await press(page, "Turns");
+  await chart.press("ArrowRight");
+  await shows(page, ".call", /Call 4.*turn 2/);
+  await chart.hover({ position: { x: 10, y: 100 } });
+  await shows(page, ".tooltip", /Call 3 · turn 1.*24,000/);
+});
+
+test("dragging zooms, and a double click shows all again", async (t) => {
+  const page = await open(t);
+  await press(page, "Try a synthetic sample");
+  const chart = page.getByRole("slider");
+  await chart.dragTo(chart, { sourcePosition: { x: 5, y: 50 }, targetPosition: { x: 100, y: 50 } });
+  await shows(page, ".ruler", /^123456789?$/);
+  await chart.dblclick();
+  await shows(page, ".ruler", /^1020.*90$/);
+});
+
+test("a block's text is masked and stays text, even after the file has changed", async (t) => {
+  const page = await open(t);
+  const path = join(folderWith(session()), "session.jsonl");
+  await drop(page, path);
+  await page.getByRole("slider").press("ArrowLeft");
+  appendFileSync(path, "{}\n");
+  await page.locator("summary", { hasText: "Tool results" }).click();
+  await page.locator(".buckets .block", { hasText: "Bash result" }).click();
+  await shows(page, "dialog pre", "API_TOKEN=[masked]\n<img src=x onerror=alert(1)>");
+  assert.equal(await page.locator("dialog img").count(), 0);
+  assert.ok(!(await page.content()).includes(SECRET));
+  await page.keyboard.press("Escape");
+  await page.locator("dialog").waitFor({ state: "detached" });
+});
+
+test("a pasted log shows unused and missing tools, and a bad file then loses nothing", async (t) => {
+  const page = await open(t);
+  await page.locator(".welcome").waitFor();
+  await page.evaluate((text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+  }, `${wireLog()}oops\n`);
+  await press(page, "Tools");
+  for (const row of [
+    "mcp__crm__findnever used",
+    "read_logdoes not exist",
+    "crm2 of 2 never used",
+    "Fixed scaffolding",
+  ])
+    await shows(page, "tr", row);
+  await shows(page, ".skipped", "line 4: not valid JSON");
+
+  await drop(page, join(folderWith({ "notes.txt": "hello" }), "notes.txt"));
+  await shows(page, "[role=alert]", /notes\.txt: line 1.*Expected a Claude Code/);
+  await shows(page, ".tiles", "Calls3");
+});
+
+test("a dropped tokenizer makes counts exact, and is offered again from the cache", async (t) => {
+  const page = await open(t);
+  const log = join(
+    folderWith({ "chat.json": JSON.stringify([{ role: "user", content: "hi" }]) }),
+    "chat.json",
+  );
+  const exact = () =>
+    shows(page, ".call .summary", `${"user:hi$assistant:".length} input tokens, counted exactly`);
+  await drop(page, log);
+  await shows(page, ".call .summary", "~8 input tokens, estimated");
+  await drop(page, folderWith(byteTokenizer()));
+  await exact();
+  await page.reload();
+  await page.getByLabel("Count with").selectOption({ index: 1 });
+  await drop(page, log);
+  await exact();
+});
+
+test("work in progress can be cancelled, and the page goes on", async (t) => {
+  // A vocabulary that never arrives keeps the work in progress.
+  const stalling = await hostSite((name, bytes) =>
+    name.endsWith("claude-3.vocab") ? new Promise(() => {}) : bytes,
+  );
+  t.after(stalling.close);
+  const page = await open(t, stalling.url);
+  await drop(page, join(folderWith(session()), "session.jsonl"));
+  await shows(page, ".loading", "Billed input of the 5 calls read so far");
+  await press(page, "Cancel");
+  await page.locator(".welcome").waitFor();
+  await drop(page, join(folderWith({ "log.jsonl": wireLog() }), "log.jsonl"));
+  await shows(page, ".tiles", "Calls3");
+});
+
+test("neither the page nor its worker can reach a second origin", async (t) => {
+  const reached = [];
+  const other = await listen((request, response) => {
+    reached.push(request.url.slice(1));
+    response.writeHead(200, { "access-control-allow-origin": "*", "content-type": "text/javascript" }).end();
+  });
+  const withoutPolicy = await hostSite((name, bytes) =>
+    name === "index.html" ? String(bytes).replace("Content-Security-Policy", "none") : bytes,
+  );
+  t.after(() => [other, withoutPolicy].forEach((server) => server.close()));
+
+  const attempt = async (url) => {
+    const page = await open(t, url);
+    await press(page, "Try a synthetic sample");
+    await page.locator(".tiles").waitFor();
+    for (const [name, context] of [
+      ["page", page],
+      ["worker", page.workers()[0]],
+    ]) {
+      await context.evaluate(
+        (base) => Promise.allSettled([fetch(`${base}-fetch`), import(`${base}-import`)]),
+        `${other.url}/${name}`,
+      );
+    }
+    await page.evaluate(
+      (src) =>
+        Object.assign(new Image(), { src })
+          .decode()
+          .catch(() => {}),
+      `${other.url}/page-image`,
+    );
+    return reached.splice(0).sort();
+  };
+  assert.deepEqual(await attempt(withoutPolicy.url), [
+    "page-fetch",
+    "page-image",
+    "page-import",
+    "worker-fetch",
+    "worker-import",
+  ]);
+  assert.deepEqual(await attempt(site.url), []);
+});
+
+test("ctxscope view opens the named run, and serves it only at its secret address", async (t) => {
+  const server = spawn(process.execPath, [
+    CLI,
+    "view",
+    join(folderWith(session()), "session.jsonl"),
+    "--no-open",
+  ]);
+  t.after(() => server.kill());
+  const address = new URL(/http\S+/.exec(await once(server.stdout, "data"))[0]);
+  await shows(await open(t, address.href), ".tiles", "120,000");
+  const statuses = await Promise.all(
+    ["served/0/0", "/served/0/0", "/"].map(async (path) => (await fetch(new URL(path, address))).status),
+  );
+  assert.deepEqual([address.hostname, statuses], ["127.0.0.1", [200, 404, 404]]);
+});
