@@ -70,16 +70,18 @@ test("a compaction replaces the history, and a rollback removes turns", async ()
   const run = await readTranscript(
     jsonLines([
       ...opening(),
-      ...[say("user", "go"), say("assistant", "long"), usage(900, 900)],
+      say("user", "go"),
+      say("assistant", "long"),
+      usage(900, 900),
       line("compacted", { message: "", replacement_history }),
-      ...[say("user", "regretted"), say("assistant", "oops"), usage(1700, 800)],
+      say("user", "regretted"),
+      say("assistant", "oops"),
+      usage(1700, 800),
       line("event_msg", { type: "thread_rolled_back", num_turns: 1 }),
-      ...[
-        say("user", "<environment_context>here"),
-        say("user", "on"),
-        say("assistant", "ok"),
-        usage(2400, 700),
-      ],
+      say("user", "<environment_context>here"),
+      say("user", "on"),
+      say("assistant", "ok"),
+      usage(2400, 700),
     ]),
   );
   assert.deepEqual(windowOf(run, 3).toSpliced(2, 1), ["rules", "kept", "<environment_context>here", "on"]);

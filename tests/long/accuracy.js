@@ -9,7 +9,7 @@ const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 
 row("API", "Requests", "Exact", "Median", "p90");
 row("---", "---:", "---:", "---:", "---:");
-for (const [api, nameVertex] of [...APIS.map((api) => [api, false]), ["gemini", true]]) {
+for (const [api, nameVertex] of [...APIS.map((name) => [name, false]), ["gemini", true]]) {
   const { samples, exact, median, p90 } = await requestErrors(api, nameVertex);
   row(
     nameVertex ? "gemini, told which went to Vertex AI" : api,

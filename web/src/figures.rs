@@ -5,7 +5,7 @@ use ctxscope_core::{Basis, Bucket, ThreadKind};
 use yew::prelude::*;
 
 pub fn tokens(number: i64, basis: Basis) -> String {
-    format!("{}{}", basis.mark(), thousands(number))
+    format!("{}{}{}", if number < 0 { "−" } else { "" }, basis.mark(), thousands(number.abs()))
 }
 
 pub fn figure(figure: Figure) -> String {
@@ -16,12 +16,9 @@ pub fn figure(figure: Figure) -> String {
 pub fn change(number: Option<i64>, basis: Basis) -> String {
     match number.unwrap_or(0) {
         0 => String::new(),
-        number => format!(
-            "{}{}{}",
-            if basis <= Basis::Exact { "" } else { "~" },
-            if number > 0 { "+" } else { "" },
-            thousands(number)
-        ),
+        number => {
+            format!("{}{}", if number > 0 { "+" } else { "" }, tokens(number, basis.min(Basis::Estimated)))
+        }
     }
 }
 
@@ -35,7 +32,9 @@ pub fn brief(number: i64) -> String {
 }
 
 pub fn percent(share: f64) -> String {
-    format!("{:.*}%", usize::from(share.abs() < 0.095), share * 100.0).replace('-', "−")
+    format!("{:.*}%", usize::from(share.abs() < 0.095), share * 100.0)
+        .replace("-0.0", "0.0")
+        .replace('-', "−")
 }
 
 pub fn dollars(cost: f64, is_lower_bound: bool) -> String {

@@ -10,7 +10,7 @@ const PLACES: [(&str, &str, &str); 3] = [
         "~/.claude/projects/",
         "A folder for each project, a .jsonl file for each session. Drop the folder to include sub-agents.",
     ),
-    ("Codex", "~/.codex/sessions/", "A rollout-….jsonl file for each session, filed by date."),
+    ("Codex", "~/.codex/sessions/", "A folder for each day, a .jsonl file for each session."),
     (
         "Your own agent",
         "{\"request\": …, \"response\": …}",

@@ -92,9 +92,9 @@ impl Splitter<'_> {
     }
 
     fn step(&mut self, text: &str, at_end: bool) -> ControlFlow<(), usize> {
-        if text.starts_with('\n') {
+        if let Some(next_line) = text.strip_prefix('\n') {
             self.line += 1;
-            self.in_wreck &= !text[1..].starts_with(['{', '[']);
+            self.in_wreck &= !next_line.starts_with(['{', '[']);
             return ControlFlow::Continue(1);
         }
         let blank = text.len() - text.trim_start_matches([' ', '\t', '\r', '\u{feff}']).len();
@@ -128,7 +128,10 @@ impl Splitter<'_> {
                     self.in_wreck = matches!(line.trim_end(), "{" | "[");
                     let ends_early =
                         error.is_some_and(|error| error.is_eof()) || (lines > 0 && !self.in_wreck);
-                    self.skip(self.line, if ends_early { CUT_OFF } else { INVALID });
+                    match ends_early {
+                        true => self.skip(self.line, CUT_OFF),
+                        false => self.skip(self.line + lines as u64, INVALID),
+                    }
                     return ControlFlow::Continue(line.len());
                 }
             }
@@ -208,7 +211,7 @@ mod tests {
         let (records, skipped) =
             split("{\n  \"a\": [\n    {\"b\": 1},\n    oops\n  ]\n}\n{\n  \"c\": 3\n}\n{\n  \"d\": [");
         assert_eq!(records, [json!({"c": 3})]);
-        assert_eq!(skipped, [(1, INVALID), (10, CUT_OFF)]);
+        assert_eq!(skipped, [(4, INVALID), (10, CUT_OFF)]);
     }
 
     #[test]

@@ -19,7 +19,7 @@ export function callText({
 }: CallDetail): string[] {
   const size = (number: number): string => tokens(number, call.basis);
   const blocks = buckets.flatMap((bucket) =>
-    bucket.groups.flatMap(({ label, blocks }) => blocks.map((block) => ({ ...block, label }))),
+    bucket.groups.flatMap((group) => group.blocks.map((block) => ({ ...block, label: group.label }))),
   );
   const listed = (rows: typeof blocks): string[] => {
     const largest = rows.toSorted((a, b) => b.tokens - a.tokens).slice(0, BLOCKS_SHOWN);

@@ -19,13 +19,11 @@ const BUCKETS = Object.keys(BUCKET_LABELS) as Bucket[];
 const BAR_WIDTH = 30;
 
 export function whole(number: number): string {
-  return String(number)
-    .replace(/\B(?=(\d{3})+$)/g, ",")
-    .replace("-", "−");
+  return String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function tokens(number: number, basis: Basis): string {
-  return BASIS_MARKS[basis] + whole(number);
+  return `${number < 0 ? "−" : ""}${BASIS_MARKS[basis]}${whole(Math.abs(number))}`;
 }
 
 export function figure(size: Figure): string {
@@ -33,7 +31,7 @@ export function figure(size: Figure): string {
 }
 
 export function change(number: number | null, basis: Basis): string {
-  return number ? `${BASIS_MARKS[basis] && "~"}${number > 0 ? "+" : ""}${whole(number)}` : "";
+  return number ? `${number > 0 ? "+" : ""}${tokens(number, basis === "partial" ? "estimated" : basis)}` : "";
 }
 
 export function percent(share: number, digits = 0): string {

@@ -61,10 +61,10 @@ export function reportText(name: string, report: Report): string[] {
       last ? table(bucketRows(last.buckets, main.headline.finalWindow.tokens, last.basis), "lrl") : [],
     ),
     ...section("Not in log", gap(main)),
-    ...section("Costliest items", items(report), "tokens × calls carried"),
+    ...section("Costliest items", itemLines(report), "tokens × calls carried"),
     ...section(
       "Tools",
-      tools(report),
+      toolLines(report),
       report.tools.definitionsLogged ? "" : "the log has no definitions, so unused tools cannot be seen",
     ),
     ...section("Other threads", otherThreads(threads.slice(1))),
@@ -80,7 +80,7 @@ function title(name: string, format: string, models: string[] = []): string {
   return `${bold(printable(name))}  ${dim([format, ...models].join(" · "))}`;
 }
 
-function cost({ totals, costIsLowerBound }: Headline): string {
+function costOf({ totals, costIsLowerBound }: Headline): string {
   return totals.costUsd === null ? "no price" : `${costIsLowerBound ? "≥ " : ""}${dollars(totals.costUsd)}`;
 }
 
@@ -105,7 +105,7 @@ function headlineRows({ headline, totals, subagents }: Report, main: ThreadRepor
     ...(headline.cacheShare === null
       ? []
       : [["Cache", `${bold(percent(headline.cacheShare))} of the input was read from it`]]),
-    ...(headline.totals.costUsd === null ? [] : [["Cost", `${bold(cost(headline))} at API list prices`]]),
+    ...(headline.totals.costUsd === null ? [] : [["Cost", `${bold(costOf(headline))} at API list prices`]]),
     ["Peak", `${bold(figure(headline.peakWindow))} tokens${limit}`],
   ];
 }
@@ -148,7 +148,7 @@ function gap({ notInLog, headline }: ThreadReport): string[] {
   ];
 }
 
-function items({ items, headline }: Report): string[] {
+function itemLines({ items, headline }: Report): string[] {
   const rows = items
     .slice(0, LIST_ROWS)
     .map((item) => [
@@ -173,7 +173,7 @@ function toolRow(name: string, cost: ToolCost, remark: string, basis: Basis): st
   ];
 }
 
-function tools({ tools, headline: { basis } }: Report): string[] {
+function toolLines({ tools, headline: { basis } }: Report): string[] {
   if (tools.tools.length === 0) return [];
   const remarks = { used: "", neverUsed: "never used", missing: "does not exist" };
   const rows = [
@@ -217,7 +217,7 @@ function otherThreads(threads: ThreadReport[]): string[] {
     thread.id,
     plural(thread.headline.totals.calls, "call"),
     figure(thread.headline.input),
-    cost(thread.headline),
+    costOf(thread.headline),
     origin(thread),
   ];
   return table(threads.map(row), "lrrrt");
