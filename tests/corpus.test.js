@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { count, readTranscript } from "ctxscope";
 import { APIS, growthErrors, requestErrors } from "./support/accuracy.js";
+import { lostShares, readAgreement } from "./support/cache-accuracy.js";
 import { needsShared, quantile, readLines, SHARED, sum } from "./support/project.js";
 
 const corpus = (path) => join(SHARED, "corpus", path);
@@ -76,4 +77,35 @@ test("wire logs are explained to within 2% of each bill", needsShared, async () 
       name,
     );
   }
+});
+
+test("predicted cache reads agree with Anthropic's bills wherever the writer is in the log", needsShared, async () => {
+  const { judged, agreeing, errors } = (await readAgreement()).anthropic;
+  assert.ok(errors.length > 0 && errors.every((error) => error <= 0.02), String(errors));
+  assert.equal(agreeing, judged);
+});
+
+test("under a tenth of lost cache tokens are unexplained", needsShared, async () => {
+  for (const { total, unexplained } of Object.values(await lostShares())) assert.ok(unexplained < total / 10);
+});
+
+test("with the provider's reason hidden, no inferred cause contradicts it", needsShared, async () => {
+  let checked = 0;
+  for (const [path] of expected()) {
+    const text = readFileSync(corpus(path), "utf8");
+    const [told, untold] = await Promise.all([text, text.replaceAll("cache_miss_reason", "hidden")].map((log) => readTranscript(log)));
+    for (const [index, { cache }] of told.calls.entries()) {
+      if (!cache.break?.recordedReason) continue;
+      const { cause, tier, recordedReason } = untold.calls[index].cache.break;
+      assert.equal(recordedReason, null);
+      assert.ok(cause === "unexplained" || (cause === "changedPrefix" && [null, cache.break.tier].includes(tier)), path);
+      checked++;
+    }
+  }
+  assert.equal(checked, 3);
+});
+
+test("a sub-agent is found for a session that was resumed under a new ID", needsShared, async () => {
+  const { subagents } = await readTranscript(corpus("claude-code/v2.1.32-nested-progress/session.jsonl"));
+  assert.deepEqual(subagents.map(({ totals }) => totals.inputTokens), [53_888]);
 });

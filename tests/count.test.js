@@ -221,3 +221,16 @@ test("bad input is a typed error", async () => {
   }
   await assert.rejects(count([user("hi")], { tokenizer: { "tokenizer.json": "{}" } }), { code: "tokenizer" });
 });
+
+test("what the provider's own tools were given and returned is counted", async () => {
+  const long = "many different words ".repeat(500);
+  for (const item of [
+    { type: "apply_patch_call", call_id: "c", operation: { diff: long } },
+    { type: "mcp_call", id: "m", name: "find", arguments: "{}", output: long },
+    { type: "file_search_call", id: "f", queries: ["q"], results: [{ text: long }] },
+    { type: "code_interpreter_call", id: "i", code: long, outputs: null },
+    { type: "reasoning", summary: [], content: [{ type: "reasoning_text", text: long }] },
+  ]) {
+    assert.ok((await count({ model: "gpt-5", input: [user("hi"), item] })).total > 1500, item.type);
+  }
+});

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { drop, hostSite, launch, listen } from "./support/browser.js";
 import { byteTokenizer, SECRET, session, wireLog } from "./support/fixtures.js";
+import { cachedLoop } from "./support/requests.js";
 import { CLI, folderWith } from "./support/project.js";
 
 let browser, site;
@@ -48,7 +49,7 @@ test("a dropped folder shows the headline, the chart and the sub-agent's own win
     ".tiles",
     /Calls6.*Input billed120,0005\.7× the final window of 21,000.*Read from cache90%/,
   );
-  assert.deepEqual(await page.locator(".legend li").allTextContents(), [
+  assert.deepEqual(await page.locator(".legend").first().locator("li").allTextContents(), [
     "Not in log: fixed",
     "Summary",
     "Conversation",
@@ -223,4 +224,52 @@ test("ctxscope view opens the named run, and serves it only at its secret addres
     ["served/0/0", "/served/0/0", "/"].map(async (path) => (await fetch(new URL(path, address))).status),
   );
   assert.deepEqual([address.hostname, statuses], ["127.0.0.1", [200, 404, 404]]);
+});
+
+test("a break is marked on the lane, ranked, and opens at the first character that differs", async (t) => {
+  const page = await open(t);
+  const stamped = (request, index) => (request.system[0].text += `Now: 2027-01-02T10:0${index}:00Z. Token ghp_${SECRET}`);
+  await drop(page, join(folderWith({ "log.jsonl": cachedLoop(3, stamped, () => [0, 2000]) }), "log.jsonl"));
+  await shows(page, ".tiles", /with 2 avoidable breaks.*avoidable/);
+  await shows(page, ".breaks", /Timestamp in the prefix ×2.*system\[0\]\.text.*Fix: Move it/);
+  assert.deepEqual((await page.locator(".lane .ranked").allTextContents()).sort(), ["1", "2"]);
+
+  await press(page, "Explain the break at call 3");
+  await shows(page, "dialog", /Call 3 against Call 2.*0 tokens read/);
+  assert.deepEqual(await page.locator("dialog mark").allTextContents(), ["1", "2"]);
+  const [mark, pane] = await Promise.all(["dialog mark", "dialog pre"].map((selector) => page.locator(selector).last().boundingBox()));
+  assert.ok(mark.y > pane.y && mark.y < pane.y + pane.height);
+  assert.ok(!(await page.content()).includes(SECRET));
+
+  await page.keyboard.press("Escape");
+  await page.getByLabel("Call to compare with").fill("1");
+  await press(page, "Compare");
+  await shows(page, "dialog", "Call 3 against Call 1");
+});
+
+test("two dropped requests are compared, and a dropped ctxscope.json sets prices", async (t) => {
+  const page = await open(t);
+  const request = (word) => JSON.stringify({ model: "gpt-4o", messages: [{ role: "system", content: `Be ${word}.` }] });
+  const config = JSON.stringify({ prices: { "gpt-4o": { input: 10_000, output: 0 } } });
+  const folder = folderWith({ "a.json": request("kind"), "b.json": request("terse"), "ctxscope.json": config, "log.jsonl": wireLog() });
+  await drop(page, join(folder, "a.json"), join(folder, "b.json"));
+  await shows(page, "dialog", "The system prompt changed at messages[0].content, character 3");
+  await page.keyboard.press("Escape");
+  await drop(page, join(folder, "log.jsonl"), join(folder, "ctxscope.json"));
+  await shows(page, ".tiles", "$3.45");
+});
+
+test("a run that cannot be opened leaves the menu and the limit as they were", async (t) => {
+  const page = await open(t);
+  const folder = folderWith({ "a.jsonl": wireLog(), "b.jsonl": wireLog(), "c.jsonl": "broken" });
+  await drop(page, folder);
+  await shows(page, ".finding", "1 other file could not be read");
+  await page.getByLabel("Limit").fill("100k");
+  await page.keyboard.press("Enter");
+  await shows(page, ".tiles", "(as set)");
+  for (const name of ["a.jsonl", "b.jsonl"]) rmSync(join(folder, name));
+  await page.getByLabel("Run", { exact: true }).selectOption({ index: 1 });
+  await shows(page, "[role=alert]", "has changed or gone");
+  assert.equal(await page.getByLabel("Run", { exact: true }).evaluate((menu) => menu.selectedIndex), 0);
+  assert.equal(await page.getByLabel("Limit").inputValue(), "100,000");
 });

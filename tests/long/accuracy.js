@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { APIS, growthErrors, requestErrors } from "../support/accuracy.js";
+import { lostShares, readAgreement } from "../support/cache-accuracy.js";
 import { quantile, SHARED } from "../support/project.js";
 
 const percent = (share) => `${(share * 100).toFixed(1).replace("-", "−")}%`;
@@ -31,3 +32,18 @@ for (const path of Object.keys(JSON.parse(readFileSync(join(SHARED, "corpus/expe
   if (errors.length > 0) row(name, errors.length, percent(median), percent(p90), percent(drift));
 }
 row("All", all.length, percent(quantile(all, 0.5)), percent(quantile(all, 0.9)), "");
+
+console.log();
+row("Provider", "Calls", "Warm from outside", "Same hit or miss", "Hits within 2%", "Worst hit");
+row("---", "---:", "---:", "---:", "---:", "---:");
+for (const [provider, { calls, warm, judged, agreeing, errors }] of Object.entries(await readAgreement())) {
+  const close = `${errors.filter((error) => error <= 0.02).length} of ${errors.length}`;
+  row(provider, calls, warm, `${agreeing} of ${judged}`, close, errors.length ? percent(Math.max(...errors)) : "");
+}
+
+console.log();
+row("Transcripts", "Lost tokens", "Recorded", "Inferred", "Unexplained");
+row("---", "---:", "---:", "---:", "---:");
+for (const [format, { total, recorded, inferred, unexplained }] of Object.entries(await lostShares())) {
+  row(format, total.toLocaleString("en"), ...[recorded, inferred, unexplained].map((tokens) => percent(tokens / total)));
+}

@@ -1,9 +1,11 @@
 // Times the CLI, the package and the page, beside a peer. Usage: cargo xtask bench [CLAUDE_CODE_TRANSCRIPT]
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { count, diff, lint } from "ctxscope";
 import { drop, hostSite, launch } from "../support/browser.js";
-import { CLI, quantile, ROOT, SHARED } from "../support/project.js";
+import { CLI, folderWith, quantile, ROOT, SHARED } from "../support/project.js";
+import { anthropicRequest } from "../support/requests.js";
 import { grown } from "./grow.js";
 import { measure } from "./measure.js";
 
@@ -38,6 +40,41 @@ function reports(title, path) {
     console.log(
       `  ${name}: ${seconds.toFixed(2)} s, ${(median(column(0), "seconds") / seconds).toFixed(1)}x, ${median(column(index), "megabytes").toFixed(0)} MB`,
     );
+  }
+}
+
+/** Each request repeats a growing history. With a timestamp in the system prompt, each also breaks the cache. */
+function wireLogs() {
+  console.log("\nA wire log, ctxscope report --json");
+  for (const [name, isStamped] of [["append only", false], ["every call breaks", true]]) {
+    for (const calls of [500, 1000, 2000]) {
+      const path = join(folderWith(), "wire.jsonl");
+      for (let call = 0; call < calls; call++) {
+        const request = anthropicRequest(call);
+        if (isStamped) request.system[0].text += new Date(call * 1000).toISOString();
+        appendFileSync(path, `${JSON.stringify(request)}\n`);
+      }
+      const { seconds, megabytes, result } = measure([CLI, "report", path, "--json"]);
+      const size = statSync(path).size / 1e6;
+      assert.equal(result.cache.avoidableBreaks, isStamped ? calls - 1 : 0);
+      console.log(`  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB`);
+      rmSync(path);
+    }
+  }
+}
+
+async function singleRequests() {
+  const [before, after] = [anthropicRequest(100), anthropicRequest(101)];
+  after.system[0].text += " ";
+  console.log(`\nThe package, on requests of ${before.messages.length} messages`);
+  for (const [name, work] of Object.entries({ count: () => count(after), diff: () => diff(before, after), lint: () => lint(after) })) {
+    const samples = [];
+    for (let run = 0; run < 200; run++) {
+      const start = performance.now();
+      await work();
+      samples.push({ time: performance.now() - start });
+    }
+    console.log(`  ${name}: ${median(samples, "time").toFixed(1)} ms`);
   }
 }
 
@@ -112,4 +149,6 @@ async function viewer() {
 reports("As recorded", source);
 reports("Grown to 100 MB", large);
 text();
+wireLogs();
+await singleRequests();
 await viewer();

@@ -4,7 +4,9 @@ use yew::prelude::*;
 
 use crate::call::CallPanel;
 use crate::chart::{Chart, preview_chart};
+use crate::comparison::ComparisonDialog;
 use crate::engine::{self, Command, Progress};
+use crate::figures::plural;
 use crate::header::header;
 use crate::headline::{caveats, headline};
 use crate::reader::Reader;
@@ -36,6 +38,12 @@ pub fn App() -> Html {
                         <button onclick={on(&dispatch, || Action::DismissError)}>{ "Dismiss" }</button>
                     </div>
                 }
+                if let Some(opened) = state.opened.as_ref().filter(|opened| !opened.problems.is_empty()) {
+                    <details class="finding">
+                        <summary>{ format!("{} could not be read", plural(opened.problems.len(), "other file")) }</summary>
+                        { for opened.problems.iter().map(|problem| html! { <p>{ problem }</p> }) }
+                    </details>
+                }
                 if let Some(progress) = &state.progress {
                     { loading(progress, &state) }
                 } else if state.overview.is_some() {
@@ -45,7 +53,10 @@ pub fn App() -> Html {
                 }
             </main>
             if let Some((block, text)) = state.text.clone() {
-                <Reader {block} {text} onclose={on(&dispatch, || Action::CloseText)} />
+                <Reader {block} {text} onclose={on(&dispatch, || Action::CloseDialog)} />
+            }
+            if let Some(comparison) = state.comparison.clone() {
+                <ComparisonDialog {comparison} onclose={on(&dispatch, || Action::CloseDialog)} />
             }
             if state.dragging {
                 <div class="drop-cover"><p>{ "Drop to open" }</p></div>
@@ -72,7 +83,7 @@ fn run(state: &State, dispatch: &Dispatch) -> Html {
     let Some((thread, call)) = state.selected else {
         return html! {
             <>
-                <section class="card empty"><h2>{ "This log holds no model call" }</h2><p>{ "The session ended before anything was sent." }</p></section>
+                <section class="card empty"><h2>{ "This log holds no model call" }</h2><p>{ "Either nothing was sent, or every request failed." }</p></section>
                 { caveats(&overview.report) }
             </>
         };

@@ -39,7 +39,11 @@ pub fn CallPanel(Props { detail, calls, dispatch }: &Props) -> Html {
             .filter(|_| detail.window.basis != Basis::Billed)
             .map(|error| format!("within {} on 9 of 10 tested requests", percent(error.p90))),
     );
-    summary.extend(call.cache.map(|cache| format!("{} from cache", thousands(cache.read_tokens as i64))));
+    summary.extend(
+        call.cache
+            .as_ref()
+            .map(|cache| format!("{} from cache", tokens(cache.read_tokens as i64, cache.basis))),
+    );
     summary.extend(call.cost_usd.map(|cost| dollars(cost, detail.cost_is_lower_bound)));
     html! {
         <section class="card call" aria-label="Selected call">
@@ -50,6 +54,7 @@ pub fn CallPanel(Props { detail, calls, dispatch }: &Props) -> Html {
                 <button aria-label="Next call" disabled={call.number >= *calls} onclick={step(call.number + 1)}>{ "→" }</button>
             </div>
             <p class="summary"><strong>{ figure(detail.window) }</strong>{ summary.join(" · ") }</p>
+            { crate::breaks::call_panel(detail, *calls, dispatch) }
             for thread in detail.started.iter().cloned() {
                 <button class="link" onclick={on(dispatch, { let thread = thread.clone(); move || Action::SelectThread(thread.clone()) })}>
                     { format!("Started {thread} →") }

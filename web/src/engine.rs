@@ -1,6 +1,7 @@
 //! The page's side of the conversation with the worker. `ts/worker.ts` is the other.
 
-use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
+use ctxscope_core::cache::Diff;
+use ctxscope_core::report::{BlockText, CallDetail, CallRef, CallReport, Overview, Preview};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
@@ -14,6 +15,11 @@ pub enum Command {
     },
     Detail {
         call: CallRef,
+    },
+    /// Without `before`, against the call whose prefix was lost.
+    Compare {
+        before: Option<CallRef>,
+        after: CallRef,
     },
     Text {
         block: usize,
@@ -38,6 +44,7 @@ pub enum Event {
     Overview(Box<Overview>),
     Detail(Box<CallDetail>),
     Text(usize, BlockText),
+    Comparison(Box<Comparison>),
     Tokenizers(Tokenizers),
     /// Files are being dragged over the page.
     Dragging(bool),
@@ -58,6 +65,17 @@ pub struct Opened {
     pub runs: Vec<String>,
     pub index: usize,
     pub synthetic: bool,
+    /// The user's own prices or cache rules apply.
+    pub configured: bool,
+    /// Why other dropped files could not be read.
+    pub problems: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Comparison {
+    pub before: CallRef,
+    pub after: CallReport,
+    pub diff: Diff,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]

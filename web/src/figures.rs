@@ -1,6 +1,6 @@
 //! How figures are written.
 
-use ctxscope_core::report::{Figure, Headline, LimitSource, ThreadReport, thousands};
+use ctxscope_core::report::{CallRef, Figure, Headline, LimitSource, ThreadReport, thousands};
 use ctxscope_core::{Basis, Bucket, ThreadKind};
 use yew::prelude::*;
 
@@ -60,6 +60,11 @@ pub fn limit_source(source: LimitSource) -> &'static str {
 
 pub fn plural(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(number as i64), if number == 1 { "" } else { "s" })
+}
+
+pub fn call_name(call: &CallRef) -> String {
+    let thread = if call.thread == "main" { String::new() } else { format!(" of {}", call.thread) };
+    format!("Call {}{thread}", thousands(call.number as i64))
 }
 
 pub fn thread_name(thread: &ThreadReport) -> String {

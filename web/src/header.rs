@@ -1,8 +1,8 @@
 //! The bar across the top: what is open, and ways to open something else.
 
-use web_sys::HtmlSelectElement;
 use yew::prelude::*;
 
+use crate::controls::Menu;
 use crate::engine::{self, Command, Opened, Tokenizers};
 use crate::state::State;
 
@@ -10,9 +10,12 @@ pub fn header(state: &State) -> Html {
     html! {
         <header>
             <h1><img src="icon.svg" alt="" />{ "ctxscope" }</h1>
-            if let (Some(opened), Some(overview)) = (&state.opened, &state.overview) {
+            if let Some(opened) = &state.opened {
                 { run_name(opened) }
-                <span class="tag">{ &overview.report.format }</span>
+                { state.overview.as_ref().map(|overview| html! { <span class="tag">{ &overview.report.format }</span> }) }
+                if opened.configured {
+                    <span class="tag">{ "with ctxscope.json" }</span>
+                }
                 if opened.synthetic {
                     <span class="tag warning">{ "Synthetic: made up to show the viewer" }</span>
                 }
@@ -32,26 +35,12 @@ pub fn header(state: &State) -> Html {
     }
 }
 
-/// The index of the option that a `change` event chose.
-pub fn chosen(event: &Event) -> usize {
-    event.target_unchecked_into::<HtmlSelectElement>().selected_index() as usize
-}
-
-pub fn options(labels: impl Iterator<Item = String>, selected: usize) -> Html {
-    // Once a user has chosen, a browser ignores `selected` on the old options, so the keys replace them.
-    let option = |(index, label)| html! { <option key={format!("{selected}/{index}")} selected={index == selected}>{ label }</option> };
-    labels.enumerate().map(option).collect()
-}
-
 fn run_name(opened: &Opened) -> Html {
     if let [only] = &opened.runs[..] {
         return html! { <span class="run-name">{ only }</span> };
     }
-    html! {
-        <select class="run-name" aria-label="Run" onchange={|event| engine::send(&Command::Run { index: chosen(&event) })}>
-            { options(opened.runs.iter().cloned(), opened.index) }
-        </select>
-    }
+    let open = |index| engine::send(&Command::Run { index });
+    html! { <Menu class="run-name" label="Run" options={opened.runs.clone()} selected={opened.index} onchoose={open} /> }
 }
 
 fn tokenizer_choice(Tokenizers { saved, active }: &Tokenizers) -> Html {
@@ -61,11 +50,11 @@ fn tokenizer_choice(Tokenizers { saved, active }: &Tokenizers) -> Html {
         .chain(saved.clone())
         .chain(["Forget the saved ones".to_owned()]);
     let saved = saved.clone();
-    let choose = move |event: Event| {
-        engine::send(&match chosen(&event) {
-            index if index > saved.len() => Command::ForgetTokenizers,
-            index => Command::Tokenizer { name: index.checked_sub(1).map(|index| saved[index].clone()) },
+    let choose = move |index: usize| {
+        engine::send(&match index.checked_sub(1) {
+            Some(index) if index == saved.len() => Command::ForgetTokenizers,
+            index => Command::Tokenizer { name: index.map(|index| saved[index].clone()) },
         });
     };
-    html! { <label>{ "Count with" }<select onchange={choose}>{ options(labels, selected) }</select></label> }
+    html! { <label>{ "Count with" }<Menu label="Count with" options={labels.collect::<Vec<_>>()} {selected} onchoose={choose} /></label> }
 }

@@ -4,7 +4,7 @@ use ctxscope_core::report::{Report, thousands};
 use ctxscope_core::{Basis, ThreadKind};
 use yew::prelude::*;
 
-use crate::figures::{brief, cost, figure, limit_source, percent, plural};
+use crate::figures::{brief, cost, dollars, figure, limit_source, percent, plural};
 
 const SKIPPED_SHOWN: usize = 20;
 
@@ -22,6 +22,12 @@ pub fn headline(report: &Report) -> Html {
     let of_limit = main.limit.zip(main.peak_share).map(|(limit, share)| {
         format!("{} of {} ({})", percent(share), brief(limit.tokens as i64), limit_source(limit.source))
     });
+    let (breaks, lost_usd) =
+        report.cache.as_ref().map_or((0, None), |cache| (cache.avoidable_breaks, cache.lost_usd));
+    let avoidable = lost_usd
+        .filter(|&lost| lost > 0.0)
+        .map(|lost| format!("; ~{} avoidable", dollars(lost, false)))
+        .unwrap_or_default();
     let no_usage = || "the log has no usage".to_owned();
     let unpriced =
         if run.cache_share.is_some() { "no price is known for this model".into() } else { no_usage() };
@@ -30,12 +36,12 @@ pub fn headline(report: &Report) -> Html {
             <dl class="tiles">
                 { tile("Calls", Some(thousands(run.totals.calls as i64)), if extras.is_empty() { main.models.join(", ") } else { format!("with {}", extras.join(" and ")) }) }
                 { tile(input, Some(figure(run.input)), times.unwrap_or_default()) }
-                { tile("Read from cache", run.cache_share.map(percent), run.cache_share.map_or_else(no_usage, |_| "of the billed input".into())) }
+                { tile("Read from cache", run.cache_share.map(percent), run.cache_share.map_or_else(no_usage, |_| format!("with {}", plural(breaks as usize, "avoidable break")))) }
                 { tile("Peak window", Some(figure(run.peak_window)), of_limit.unwrap_or("tokens".into())) }
-                { tile("Cost", cost(run), cost(run).map_or(unpriced, |_| "at API list prices".into())) }
+                { tile("Cost", cost(run), cost(run).map_or(unpriced, |_| format!("at API list prices{avoidable}"))) }
             </dl>
             for finding in &report.findings {
-                <p class="finding">{ &finding.message }</p>
+                <p class="finding">{ format!("{} {}", finding.reason, finding.fix) }</p>
             }
             if !report.skipped.is_empty() {
                 <details class="finding skipped">

@@ -1,8 +1,11 @@
 //! The viewer. It lays out figures that the engine, in a worker, computes.
 
 mod app;
+mod breaks;
 mod call;
 mod chart;
+mod comparison;
+mod controls;
 mod engine;
 mod figures;
 mod header;

@@ -1,9 +1,9 @@
 //! A block's text, in a dialog.
 
 use ctxscope_core::report::BlockText;
-use web_sys::HtmlDialogElement;
 use yew::prelude::*;
 
+use crate::controls::Dialog;
 use crate::engine::{self, Command};
 use crate::state::Shared;
 
@@ -22,26 +22,18 @@ pub struct Props {
 
 #[component]
 pub fn Reader(Props { block, text, onclose }: &Props) -> Html {
-    let dialog = use_node_ref();
-    use_effect_with(dialog.clone(), |dialog| {
-        dialog.cast::<HtmlDialogElement>().map(|dialog| dialog.show_modal());
-    });
-    let close = {
-        let dialog = dialog.clone();
-        move |_| dialog.cast::<HtmlDialogElement>().iter().for_each(HtmlDialogElement::close)
-    };
     let more = Command::Text { block: *block, max_chars: text.text.len().max(FIRST_CHARS) * 4 };
+    let aside = html! {
+        <>
+            <span class="muted spacer">{ "Credentials are masked" }</span>
+            if text.more {
+                <button onclick={move |_| engine::send(&more)}>{ "Show more" }</button>
+            }
+        </>
+    };
     html! {
-        <dialog ref={dialog} aria-labelledby="reader-title" closedby="any" {onclose}>
-            <div class="bar-row">
-                <h2 id="reader-title">{ &text.label }</h2>
-                <span class="muted spacer">{ "Credentials are masked" }</span>
-                if text.more {
-                    <button onclick={move |_| engine::send(&more)}>{ "Show more" }</button>
-                }
-                <button onclick={close}>{ "Close" }</button>
-            </div>
+        <Dialog title={text.label.clone()} {aside} {onclose}>
             <pre tabindex="0">{ &text.text }{ if text.more { "\n…" } else { "" } }</pre>
-        </dialog>
+        </Dialog>
     }
 }

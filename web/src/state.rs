@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
 use yew::Reducible;
 
-use crate::engine::{Event, Opened, Progress, Tokenizers};
+use crate::engine::{Comparison, Event, Opened, Progress, Tokenizers};
 
 /// A large value that is compared by identity, so that passing it to a component costs nothing.
 pub struct Shared<T>(Rc<T>);
@@ -48,6 +48,7 @@ pub struct State {
     pub selected: Option<(usize, usize)>,
     pub detail: Option<Shared<CallDetail>>,
     pub text: Option<(usize, Shared<BlockText>)>,
+    pub comparison: Option<Shared<Comparison>>,
     pub tokenizers: Tokenizers,
     pub error: Option<String>,
     pub dragging: bool,
@@ -60,7 +61,7 @@ pub enum Action {
     /// A thread, at its last call.
     SelectThread(String),
     GoTo(CallRef),
-    CloseText,
+    CloseDialog,
     DismissError,
 }
 
@@ -84,6 +85,7 @@ impl State {
             Event::Opened(opened) => {
                 self.opened = Some(Shared::new(opened));
                 self.generation += 1;
+                self.comparison = None;
                 (self.overview, self.selected, self.detail, self.text) = (None, None, None, None);
             }
             Event::Overview(overview) => {
@@ -95,6 +97,7 @@ impl State {
             }
             Event::Detail(detail) => self.detail = Some(Shared::new(*detail)),
             Event::Text(block, text) => self.text = Some((block, Shared::new(text))),
+            Event::Comparison(comparison) => self.comparison = Some(Shared::new(*comparison)),
             Event::Tokenizers(tokenizers) => self.tokenizers = tokenizers,
             Event::Dragging(dragging) => self.dragging = dragging,
             Event::Idle(error) => (self.progress, self.preview, self.error) = (None, None, error),
@@ -113,7 +116,7 @@ impl Reducible for State {
             Action::SelectCall(call) => state.selected = state.selected.map(|(thread, _)| (thread, call)),
             Action::SelectThread(thread) => state.select(Some(&thread), usize::MAX),
             Action::GoTo(call) => state.select(Some(&call.thread), call.number - 1),
-            Action::CloseText => state.text = None,
+            Action::CloseDialog => (state.text, state.comparison) = (None, None),
             Action::DismissError => state.error = None,
         }
         Rc::new(state)

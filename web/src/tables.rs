@@ -1,7 +1,7 @@
 //! The whole run, by item, by tool and by thread.
 
-use ctxscope_core::Basis;
 use ctxscope_core::report::{CallRef, Overview, Report, ToolCost, ToolStatus, thousands};
+use ctxscope_core::{Basis, ThreadKind};
 use yew::prelude::*;
 
 use crate::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
@@ -17,19 +17,22 @@ pub struct Props {
 #[component]
 pub fn Tables(Props { overview, dispatch }: &Props) -> Html {
     let report = &overview.report;
-    let tab = use_state(|| 0);
-    let names = ["Costliest items", "Tools", "Threads"];
+    // A run that lost money to the cache opens on why.
+    let tab =
+        use_state(|| usize::from(report.cache.as_ref().is_some_and(|cache| cache.avoidable_breaks > 0)));
+    let names = ["Costliest items", "Cache", "Tools", "Threads"];
     html! {
         <section class="card tables" aria-label="The whole run">
             <div class="switch">
-                for (index, name) in names.into_iter().enumerate().take(if report.threads.len() > 1 { 3 } else { 2 }) {
+                for (index, name) in names.into_iter().enumerate().take(if report.threads.len() > 1 { 4 } else { 3 }) {
                     <button aria-pressed={(*tab == index).to_string()} onclick={{ let tab = tab.clone(); move |_| tab.set(index) }}>{ name }</button>
                 }
             </div>
             <div class="scroll">
                 { match *tab {
                     0 => items(report, dispatch),
-                    1 => tools(report),
+                    1 => crate::breaks::run_panel(report, dispatch),
+                    2 => tools(report),
                     _ => threads(report, dispatch),
                 } }
             </div>
@@ -63,7 +66,10 @@ fn items(report: &Report, dispatch: &Dispatch) -> Html {
                     <span class="excerpt">{ item.excerpt.as_deref().unwrap_or_default() }</span>
                 </button>
             </th>
-            <td>{ link_to(&item.first_call, dispatch) }</td>
+            <td>
+                { link_to(&item.first_call, dispatch) }
+                { report.threads[1..].iter().find(|thread| thread.id == item.first_call.thread).map(|thread| html! { <span class="muted below">{ if thread.kind == ThreadKind::Branch { "rewound" } else { "sub-agent" } }</span> }) }
+            </td>
             <td>{ tokens(item.tokens, basis) }<span class="muted below">{ format!("× {}", thousands(item.calls as i64)) }</span></td>
             <td><strong>{ tokens(item.carried_tokens, basis) }</strong><span class="muted below">{ percent(item.share) }</span></td>
         </tr>

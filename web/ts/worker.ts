@@ -2,7 +2,7 @@
 import { droppedRuns, sampleRun, servedRuns, type Candidate } from "./candidates.js";
 import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
 import { messageOf } from "./lib/errors.js";
-import type { CallRef } from "./lib/generated/types.js";
+import type { CallDetail, CallRef, Config } from "./lib/generated/types.js";
 import type { TokenizerFiles } from "./lib/open-model.js";
 import { countRun, importRun } from "./lib/run.js";
 import * as tokenizers from "./tokenizers.js";
@@ -17,6 +17,7 @@ export type Command =
   | { type: "open"; files: Dropped[] }
   | { type: "run"; index: number }
   | { type: "detail"; call: CallRef }
+  | { type: "compare"; before: CallRef | null; after: CallRef }
   | { type: "text"; block: number; maxChars: number }
   | { type: "limit"; tokens: number | null }
   | { type: "tokenizer"; name: string | null };
@@ -41,6 +42,7 @@ const PREVIEW_BYTES = 8 << 20;
 
 let session: Session | undefined;
 let tokenizer: { name: string; files: TokenizerFiles } | undefined;
+let config: Config | undefined;
 let queue = Promise.resolve();
 
 /** Commands take turns, so each sees what the one before it opened. */
@@ -73,6 +75,8 @@ async function handle(command: Command): Promise<void> {
       return show(session!.candidates, command.index);
     case "detail":
       return emit("detail", session!.run.detail(command.call.thread, command.call.number, true));
+    case "compare":
+      return compare(command.before, command.after);
     case "text":
       return emit("text", `[${command.block},${session!.run.text(command.block, command.maxChars)}]`);
     case "limit":
@@ -90,6 +94,14 @@ async function handle(command: Command): Promise<void> {
   }
 }
 
+/** Without `before`, against the call whose prefix was lost, or else the call before. */
+function compare(before: CallRef | null, after: CallRef): void {
+  const { call, previous } = JSON.parse(session!.run.detail(after.thread, after.number, false)) as CallDetail;
+  const against = before ?? call.cache?.break?.against ?? previous ?? after;
+  const diff = session!.run.diff(JSON.stringify(against), JSON.stringify(after), true);
+  emit("comparison", `{"before":${JSON.stringify(against)},"after":${JSON.stringify(call)},"diff":${diff}}`);
+}
+
 async function emitTokenizers(): Promise<void> {
   const saved = new Set([...(await tokenizers.savedNames()), ...(tokenizer ? [tokenizer.name] : [])]);
   emit("tokenizers", JSON.stringify({ saved: [...saved], active: tokenizer?.name ?? null }));
@@ -101,15 +113,22 @@ async function recount(): Promise<void> {
   else emit("idle", "null");
 }
 
+async function readConfig(file: File): Promise<Config> {
+  const json = await file.text();
+  (await loadEngine()).checkConfig(json);
+  return JSON.parse(json) as Config;
+}
+
 async function open(files: Dropped[]): Promise<void> {
   emitProgress("Looking at the files", 0);
+  const configFile = files.find(({ file }) => file.name === "ctxscope.json")?.file;
+  if (configFile) config = await readConfig(configFile);
   const dropped = await tokenizers.adopt(files);
-  if (!dropped) return show(await droppedRuns(files), 0);
-  tokenizer = dropped;
+  if (!dropped && !configFile) return show(await droppedRuns(files), 0);
+  tokenizer = dropped ?? tokenizer;
   // A model's folder holds other JSON files, which are no logs and no mistake.
-  const runs = await droppedRuns(files.filter(({ file }) => !/^(tokenizer|vocab)/.test(file.name))).catch(
-    () => undefined,
-  );
+  const others = files.filter(({ file }) => file !== configFile && !/^(tokenizer|vocab)/.test(file.name));
+  const runs = await droppedRuns(others).catch(() => undefined);
   if (!runs) return recount();
   await emitTokenizers();
   return show(runs, 0);
@@ -147,7 +166,7 @@ async function show(candidates: Candidate[], index: number, loaded?: HostFile[])
   emitProgress(phase.label, 0);
   const files = loaded ?? (await candidates[index]!.load());
   await previewStart(files[0]!);
-  const run = await importRun(watched(files, phase), { tokenizer: tokenizer?.files });
+  const run = await importRun(watched(files, phase), { tokenizer: tokenizer?.files, config });
   try {
     emit("preview", run.preview());
     Object.assign(phase, { label: "Counting tokens", from: 0.5, to: 1 });
@@ -156,7 +175,8 @@ async function show(candidates: Candidate[], index: number, loaded?: HostFile[])
     phase.over = true;
     const overview = run.overview(null);
     const runs = candidates.map((candidate) => candidate.label);
-    emit("opened", JSON.stringify({ runs, index, synthetic: candidates[index]!.synthetic === true }));
+    const { synthetic = false, problems = [] } = candidates[index]!;
+    emit("opened", JSON.stringify({ runs, index, synthetic, problems, configured: config !== undefined }));
     emit("overview", overview);
   } catch (error) {
     run.free();
@@ -164,4 +184,5 @@ async function show(candidates: Candidate[], index: number, loaded?: HostFile[])
   }
   session?.run.free();
   session = { candidates, index, files, run };
+  if (candidates[index]!.pair) compare({ thread: "main", number: 1 }, { thread: "main", number: 2 });
 }

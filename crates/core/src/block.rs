@@ -17,6 +17,11 @@ pub struct Block {
     /// Pairs a tool call with the blocks of its result.
     pub call_id: Option<Rc<str>>,
     pub body: Body,
+    /// Equal for blocks that a prompt cache takes for the same, however their JSON is spelled. None for a block that
+    /// it ignores.
+    pub fingerprint: Option<u64>,
+    /// A call to a tool that the provider runs itself, or its result.
+    pub is_server_side: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -69,6 +74,8 @@ pub enum Availability {
     Deferred,
     /// A deferred definition, expanded in the conversation.
     Loaded,
+    /// Loaded by name, but the definition is not in the log. The body is empty.
+    Unlogged,
     /// Defined by the provider, in words that the request does not hold. The body is its type.
     Provider,
 }
@@ -113,6 +120,16 @@ pub enum Body {
     Quoted(Span),
     /// Any other JSON value in a source.
     Json(Span),
+}
+
+impl Body {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Inline(text) => text.is_empty(),
+            Self::Quoted(span) => span.len <= 2,
+            Self::Json(_) => false,
+        }
+    }
 }
 
 impl Block {

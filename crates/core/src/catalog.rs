@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::Usage;
+use crate::{OwnPrices, Usage};
 
 #[derive(Deserialize)]
 pub struct Model {
@@ -22,6 +22,8 @@ struct Prices {
     /// The first day on which they held.
     #[serde(default)]
     from: String,
+    /// The hours of each day in which they hold, in UTC, as `HH:MM`.
+    hours: Option<(String, String)>,
     input: Rate,
     output: Rate,
     cache_read: Option<Rate>,
@@ -42,14 +44,23 @@ struct Table {
 static TABLE: LazyLock<Table> =
     LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the table is valid"));
 
-/// A dated snapshot with a price of its own wins over its alias.
 pub fn find(id: &str) -> Option<&'static Model> {
-    let named = |name: String| TABLE.models.iter().find(|model| model.ids.contains(&name));
+    find_in(&TABLE.models, id)
+}
+
+/// A dated snapshot with a price of its own wins over its alias.
+pub(crate) fn find_in<'a>(models: &'a [Model], id: &str) -> Option<&'a Model> {
+    let named = |name: String| models.iter().find(|model| model.ids.contains(&name));
     named(spelling(id)).or_else(|| named(base_name(id)))
 }
 
+/// A base name and its starts on version boundaries, longest first: `gpt-5-mini`, `gpt-5`, `gpt`.
+pub fn starts(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.rsplit_once('-')?.0))
+}
+
 /// Lower case, with dashes for dots, and without the decoration that gateways add.
-fn spelling(id: &str) -> String {
+pub(crate) fn spelling(id: &str) -> String {
     let id = id.to_lowercase();
     let id = id.rsplit('/').next().unwrap_or_default();
     let id = id.rsplit("anthropic.").next().unwrap_or_default();
@@ -69,10 +80,36 @@ pub fn base_name(id: &str) -> String {
 }
 
 impl Model {
-    /// The list price of a call made at `time` (ISO 8601); without one, on the table's own date.
+    pub(crate) fn own(id: &str, own: &OwnPrices) -> Self {
+        let flat = |price| Rate(vec![(0, price)]);
+        let prices = Prices {
+            from: String::new(),
+            hours: None,
+            input: flat(own.input),
+            output: flat(own.output),
+            cache_read: own.cache_read.map(flat),
+            cache_write: own.cache_write.map(flat),
+            long_cache_write: own.long_cache_write.map(flat),
+        };
+        Self {
+            ids: vec![spelling(id)],
+            window: own.window.or_else(|| find(id)?.window),
+            prices: vec![prices],
+        }
+    }
+
+    /// The list price of a call made at `time` (RFC 3339, in UTC); without one, at noon on the table's own date.
     pub fn cost_usd(&self, usage: &Usage, time: Option<&str>) -> Option<f64> {
         let day = time.unwrap_or(&TABLE.date);
-        let prices = self.prices.iter().rfind(|prices| prices.from.as_str() <= day)?;
+        let clock = day.get(11..16).unwrap_or("12:00");
+        let holds = |prices: &&Prices| {
+            prices.from.as_str() <= day
+                && prices
+                    .hours
+                    .as_ref()
+                    .is_none_or(|(from, to)| (from.as_str()..to.as_str()).contains(&clock))
+        };
+        let prices = self.prices.iter().rfind(holds)?;
         let write = prices.cache_write.as_ref().unwrap_or(&prices.input);
         let long_writes = usage.long_cache_write_tokens.min(usage.cache_write_tokens);
         let charges = [

@@ -69,6 +69,8 @@ pub struct Subtraction {
 #[derive(Debug, Default)]
 pub struct Counts {
     pub scales: Vec<Scale>,
+    /// The model that every call was counted as, in place of its own.
+    pub model: Option<String>,
     /// By call.
     pub calls: Vec<CallCount>,
     /// What had to be assumed.

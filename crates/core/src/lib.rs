@@ -5,7 +5,9 @@
 
 mod block;
 mod buckets;
+pub mod cache;
 pub mod catalog;
+mod config;
 mod counts;
 mod error;
 pub mod mask;
@@ -16,6 +18,7 @@ mod usage;
 
 pub use block::*;
 pub use buckets::*;
+pub use config::*;
 pub use counts::*;
 pub use error::*;
 pub use transcript::*;

@@ -17,24 +17,30 @@ const SHAPES: &str = concat!(
 );
 
 /// Each has two groups: what introduces a secret, and the secret.
-const INTRODUCED: [&str; 5] = [
-    r"(://[^\s/:@]*:)([^\s/]+)@",
-    r#"(?i)(authorization\\?["']?\s*[:=]\s*\\?["']?(?:basic|token|bearer) +|\bbearer +)([\w.~+/=-]{8,})"#,
-    r#"(?i)((?:set-)?cookie: *)([^\r\n"'\\]*=[^\r\n"'\\]*)"#,
-    r#"(?i)([?&](?:key|sig|signature|x-amz-signature)=|--(?:password|token|api-key|secret)[ =]["']?)([^\s&"'\\]{6,})"#,
-    r#"(\bcurl\b[^\r\n]*? (?:-u|--user) ?["']?[^\s:"']*:)([^\s"'\\]+)"#,
+const INTRODUCED: [&str; 9] = [
+    r"(://[^\s/:@]*:)([^\s/?#]+)@",
+    r"(://)([\w-]{20,})@",
+    r#"(?i)(authorization\\?["']?\]?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer) +)?)([\w.~+/=-]{12,}|\w*\d[\w.~+/=-]{6,})"#,
+    r"(?i)(\bbearer +)([\w.~+/=-]*\d[\w.~+/=-]{6,}|[\w.~+/=-]{20,})",
+    r#"(?i)(cookie\\?["']?: *\\?["']?)([\w.-]+=[^\r\n"'\\]+)"#,
+    r#"(?i)([?&](?:key|sig|signature|x-amz-signature)=|--[\w-]*(?:password|token|api-key|secret)[ =]["']?|secret_access_key +|"auth\\?": *\\?")([^\s&"'\\$<-][^\s&"'\\]{5,})"#,
+    r#"(\bcurl\b[^\r\n]*? (?:-u|--user) ?["']?[^\s:"']*:|\b(?:mysql\w*|sshpass|docker login)\b[^\r\n]*? -p ?["']?)([^\s"'\\$-][^\s"'\\]+)"#,
+    r"(?i)(<\w*(?:password|secret|token|apikey)>)([^<\s]{4,})</",
+    // A Kubernetes variable.
+    r#"(name: *["']?\w*(?:KEY|SECRET|TOKEN|PASSWORD)\w*["']?\s+value: *["']?)([^\s"']+)"#,
 ];
 
-/// A secret's name, the operator, then a quoted or a bare value.
+/// A secret's name, what follows in the same name, the operator, then a quoted or a bare value.
 const ASSIGNED: &str = concat!(
-    r#"(?i)((?:api|access|secret|private|auth|signing|encryption|master|account|license|client)[_-]?key(?:[_-]?base)?"#,
-    r#"|(?-i:_KEY|_PASS|_PWD|_AUTH|_auth)|secret|token|passw(?:or)?d|passphrase|credentials?)(\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*)"#,
-    r#"(?:\\?"([^"\\\r\n]+)|'([^'\r\n]+)|([^\s"'\\]+))"#,
+    r"(?i)((?:api|access|secret|private|auth|signing|encryption|master|account|license|client)[_-]?key",
+    r"|(?-i:_KEY|_PASS|_PWD|_AUTH|_auth|Pwd)|secret|token|passw(?:or)?d|passphrase|credentials?)((?:[_-]?\d+|[_-][a-z]+)*)",
+    r#"(\\?["']?\]?[ \t]*(?:: *&?[a-z]+ *=|:=|=>|:-|[:=])[ \t]*)"#,
+    r#"(?:\\?"([^"\\\r\n]+)|'([^'\r\n]+)|([^\s"'\\][^\s"\\]*))"#,
 );
 
 struct Patterns {
     shapes: Regex,
-    introduced: [Regex; 5],
+    introduced: [Regex; INTRODUCED.len()],
     assigned: Regex,
 }
 
@@ -46,7 +52,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 pub fn mask(text: &str) -> String {
     let mut text = PATTERNS.shapes.replace_all(text, format!("${{1}}{MASK}")).into_owned();
     for pattern in &PATTERNS.introduced {
-        text = pattern.replace_all(&text, |found: &Captures| hide(found, 2)).into_owned();
+        text = pattern.replace_all(&text, |found: &Captures| hide(found, 2, found[2].len())).into_owned();
     }
     PATTERNS.assigned.replace_all(&text, hide_assigned).into_owned()
 }
@@ -69,30 +75,42 @@ pub fn mask_start(text: &str, max_chars: usize) -> (String, bool) {
     (masked, more)
 }
 
-fn hide(found: &Captures, group: usize) -> String {
-    let (whole, secret) =
-        (found.get(0).expect("group 0 is the match"), found.get(group).expect("the group matched"));
-    let (before, after) = (secret.start() - whole.start(), secret.end() - whole.start());
-    format!("{}{MASK}{}", &whole.as_str()[..before], &whole.as_str()[after..])
+/// The match with the first `len` bytes of a group hidden.
+fn hide(found: &Captures, group: usize, len: usize) -> String {
+    let start = |group| found.get(group).expect("the group matched").start();
+    let (before, secret) = found[0].split_at(start(group) - start(0));
+    format!("{before}{MASK}{}", &secret[len..])
 }
 
-/// Source code assigns to the same names as a `.env` file does, so a bare value must not look like code.
+/// Source code assigns to the same names as a `.env` file does, so the value must look like a secret too.
 fn hide_assigned(found: &Captures) -> String {
-    let Some(bare) = found.get(5).map(|value| value.as_str()) else {
-        return hide(found, if found.get(3).is_some() { 3 } else { 4 });
-    };
-    let value = bare.trim_end_matches([',', ';', ')', '}']);
-    let is_setting = &found[2] == "=" && !found[1].contains(char::is_lowercase);
-    let is_type_or_literal =
-        ["string", "str", "null", "none", "nil", "true", "false", "undefined", "await", "new"]
-            .contains(&value.to_lowercase().as_str());
-    let is_expression =
-        value.contains(['(', '[', '<']) || value.contains("env.") || value.starts_with(['&', '=']);
-    let is_reference = value.starts_with(['$', '{']) || value.starts_with(MASK);
-    if value.len() < 4 || is_reference || (!is_setting && (is_type_or_literal || is_expression)) {
-        found[0].to_owned()
+    let group = (4..=6).find(|&group| found.get(group).is_some()).expect("one kind of value matched");
+    let (name, suffix, operator, is_bare) = (found[1].to_lowercase(), &found[2], &found[3], group == 6);
+    let value =
+        if is_bare { found[group].trim_end_matches([',', ';', ')', '}', '\'']) } else { &found[group] };
+
+    let has = |text: &str, test: fn(&char) -> bool| text.chars().any(|c| test(&c));
+    let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
+    let is_random = words.any(|word| {
+        word.len() >= 8 && has(word, char::is_ascii_digit) && has(word, char::is_ascii_alphabetic)
+    });
+    let is_literal = ["string", "str", "null", "none", "nil", "true", "false", "undefined", "await", "new"]
+        .contains(&value.to_lowercase().as_str());
+    let is_reference = value.starts_with(['$', '{', ':', '=', ')', ',', ' ']) || value.starts_with(MASK);
+    let is_code = is_bare
+        && (value.contains(['(', '[', '<', '.', '&'])
+            || value.to_lowercase().contains(name.trim_matches('_')));
+    let is_setting =
+        operator == "=" && !found[1].contains(char::is_lowercase) && has(value, char::is_ascii_alphabetic);
+    // People choose passwords, so any word may be one.
+    let is_chosen = name.contains("pass") || name.contains("pwd") || name == "secret";
+    let is_plausible =
+        is_chosen || value.len() >= 24 || (value.len() >= 6 && has(value, char::is_ascii_digit));
+    let is_secret = is_random || is_setting || (suffix.is_empty() && !is_code && is_plausible);
+    if is_secret && value.len() >= 4 && !is_literal && !is_reference {
+        hide(found, group, value.len())
     } else {
-        hide(found, 5)
+        found[0].to_owned()
     }
 }
 
@@ -123,6 +141,25 @@ mod tests {
             "https://example.com/v1?key=@&alt=sse",
             "//registry.example/:_authToken=@",
             "tool login --token @",
+            "tool login --client-secret @",
+            "DB_PASSWORD_PROD=@",
+            "API_KEY_2=@",
+            "DB_PASSWORD=ab'@",
+            "password: ab(@",
+            r#"os.environ["OPENAI_API_KEY"] = "@""#,
+            r#"const apiKey: string = "@";"#,
+            "- name: DB_PASSWORD\n  value: @",
+            "client-key-data: @",
+            r#"{"auth":"@"}"#,
+            "<password>@</password>",
+            "Server=db;Pwd=@;",
+            "${DB_PASSWORD:-@}",
+            r#"{"Cookie":"session=@"}"#,
+            "Authorization: @",
+            "mysql -u root -p@ shop",
+            "docker login -u me -p @",
+            "aws configure set aws_secret_access_key @",
+            "git clone https://@\u{40}git.example/repo",
             "-----BEGIN OPENSSH PRIVATE KEY-----\n@\n-----END OPENSSH PRIVATE KEY-----",
             "-----BEGIN RSA PRIVATE KEY-----\n@",
         ];
@@ -133,10 +170,27 @@ mod tests {
     }
 
     #[test]
+    fn plain_passwords_are_hidden_and_the_code_around_them_is_kept() {
+        assert_eq!(
+            mask("password: sunshine\nconnect(password='a b c d')"),
+            "password: [masked]\nconnect(password='[masked]')"
+        );
+        assert_eq!(mask("login(token=abc12345xyz), next"), "login(token=[masked]), next");
+    }
+
+    #[test]
     fn code_and_prose_stay_readable() {
         for text in [
             "max_tokens: 4096, input_tokens=1200",
             "token: string;",
+            "OpenAI(api_key=api_key)",
+            "tokens.map(token => token.value)",
+            "use syn::token::Comma;",
+            r#"input("Password: "); print("done")"#,
+            "http://localhost:3000?email=a@b.example",
+            "pub token: TokenKind,",
+            "credentials: 'include', id-token: write, token_count: 1200",
+            "Bearer authentication",
             "const apiKey = process.env.API_KEY;",
             "let token = next_token(&mut lexer);",
             "TOKEN=$GITHUB_TOKEN",

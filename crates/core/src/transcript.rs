@@ -4,7 +4,8 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Block, BlockId, Role, Usage};
+use crate::cache::Tier;
+use crate::{Block, BlockId, Body, Role, Usage};
 
 pub type FileId = usize;
 pub type ThreadId = usize;
@@ -20,6 +21,8 @@ pub const EMPTY: ContextId = 0;
 pub struct Transcript {
     /// The label of the first file's format, for display.
     pub format: &'static str,
+    /// What that format leaves out of each prompt, and how to capture it.
+    pub capture_advice: &'static str,
     pub files: Vec<File>,
     pub blocks: Vec<Block>,
     /// A tree of contexts, so calls share their common prefix. A parent precedes its children.
@@ -75,9 +78,18 @@ pub struct Thread {
 pub struct Call {
     pub thread: ThreadId,
     pub model: Option<Rc<str>>,
-    /// As the log has it, in ISO 8601.
+    /// In UTC, as RFC 3339.
     pub time: Option<Box<str>>,
+    /// When the request and its response began, in seconds since 1970.
+    pub sent: Option<f64>,
+    pub answered: Option<f64>,
+    /// The prompt is `preamble` followed by `context`. Apart, a history is still shared when what precedes it changes.
+    pub preamble: ContextId,
     pub context: ContextId,
+    /// The request's JSON, where the log has it.
+    pub request: Option<Body>,
+    pub recorded_miss: Option<RecordedMiss>,
+    pub agent_version: Option<Rc<str>>,
     pub usage: Option<Usage>,
     pub settings: Settings,
     pub coverage: Coverage,
@@ -85,6 +97,14 @@ pub struct Call {
     pub window: Option<u64>,
     /// The blocks that the call produced.
     pub output: Vec<BlockId>,
+}
+
+/// The provider's own reason for a cache miss.
+#[derive(Debug, Clone)]
+pub struct RecordedMiss {
+    pub reason: Rc<str>,
+    pub tier: Option<Tier>,
+    pub is_compaction: bool,
 }
 
 /// How much of a call's prompt its log can hold.
@@ -112,6 +132,28 @@ pub struct Settings {
     pub pro_mode: bool,
     /// Whether earlier turns' reasoning stays in the prompt, where the request overrides the model's default.
     pub keeps_thinking: Option<bool>,
+    /// The request's small top-level fields, for cache rules to look into.
+    pub options: Rc<serde_json::Value>,
+    pub caching: Caching,
+}
+
+/// What a request asks of the cache.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Caching {
+    pub markers: Vec<Marker>,
+    /// Whether the provider is to set a breakpoint of its own, where the request says.
+    pub automatic: Option<bool>,
+    /// The request as a whole asks for the long lifetime.
+    pub long: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Marker {
+    /// Of the block that it follows, among the call's blocks.
+    pub position: usize,
+    pub long: bool,
+    /// It stands on a part of a block that takes none.
+    pub is_nested: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -154,6 +196,7 @@ impl Default for Transcript {
     fn default() -> Self {
         Self {
             format: "",
+            capture_advice: "",
             files: Vec::new(),
             blocks: Vec::new(),
             nodes: vec![Node { parent: EMPTY, block: BlockId::MAX, opens_turn: false }],
@@ -184,11 +227,31 @@ impl Transcript {
         std::iter::successors(Some(context), |&id| Some(self.nodes[id].parent)).take_while(|&id| id != EMPTY)
     }
 
+    /// The nodes of a call's prompt, from the last to the first.
+    pub fn prompt(&self, call: &Call) -> impl Iterator<Item = ContextId> {
+        self.ancestry(call.context).chain(self.ancestry(call.preamble))
+    }
+
+    pub fn prompt_blocks(&self, call: &Call) -> Vec<BlockId> {
+        [self.blocks_of(call.preamble), self.blocks_of(call.context)].concat()
+    }
+
     /// The blocks of a context, in prompt order.
     pub fn blocks_of(&self, context: ContextId) -> Vec<BlockId> {
         let mut blocks: Vec<BlockId> = self.ancestry(context).map(|id| self.nodes[id].block).collect();
         blocks.reverse();
         blocks
+    }
+}
+
+impl Api {
+    /// The maker of the only models that it serves.
+    pub fn usual_model(self) -> Option<&'static str> {
+        match self {
+            Self::Messages => Some("claude"),
+            Self::GenerateContent | Self::Vertex => Some("gemini"),
+            Self::ChatCompletions | Self::Responses => None,
+        }
     }
 }
 

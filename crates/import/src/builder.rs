@@ -9,45 +9,15 @@ use ctxscope_core::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::draft::{Content, Draft, Hashing};
 use crate::json::Raw;
 use crate::records::{self, Record, Sink};
 use crate::subagents::Spawn;
 
-/// A block before it is stored.
-pub struct Draft<'a> {
-    pub kind: Kind,
-    pub content: Content<'a>,
-    pub name: Option<&'a str>,
-    pub call_id: Option<&'a str>,
-    /// Tells apart blocks that differ only in what is not their text, such as an image's data.
-    pub identity: &'a str,
-}
-
-pub enum Content<'a> {
-    Raw(Raw<'a>),
-    Text(&'a str),
-}
-
-impl<'a> Draft<'a> {
-    pub fn raw(kind: Kind, raw: Option<Raw<'a>>) -> Self {
-        Self { content: raw.map_or(Content::Text(""), Content::Raw), ..Self::text(kind, "") }
-    }
-
-    pub fn text(kind: Kind, text: &'a str) -> Self {
-        Self { kind, content: Content::Text(text), name: None, call_id: None, identity: "" }
-    }
-
-    pub fn named(self, name: Option<&'a str>) -> Self {
-        Self { name, ..self }
-    }
-
-    pub fn in_call(self, call_id: Option<&'a str>) -> Self {
-        Self { call_id, ..self }
-    }
-
-    pub fn identified_by(self, identity: Option<Raw<'a>>) -> Self {
-        Self { identity: identity.map_or("", Raw::json), ..self }
-    }
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 #[derive(Default)]
@@ -64,6 +34,13 @@ pub struct Builder {
     /// The role of the message being written, and whether it has no block yet.
     message: Option<(Role, bool)>,
     pending: Vec<BlockId>,
+    /// Whether blocks come from requests, which may spell the same content in different ways.
+    pub reads_requests: bool,
+    /// The markers of the request being read, and how many blocks it has so far.
+    request: (Vec<Marker>, usize),
+    /// The address of the JSON being read; and while tracing, that of each block pushed.
+    anchor: usize,
+    pub anchors: Option<Vec<usize>>,
 }
 
 /// A format's reader: the builder is ready for spans into `json`.
@@ -89,6 +66,30 @@ impl<I: Importer> Sink for (&mut Builder, &mut I) {
 }
 
 impl Builder {
+    /// A builder that only notes where in `json` each block comes from.
+    pub fn tracing(json: &str) -> Self {
+        let start = json.as_ptr() as usize;
+        let mut builder =
+            Self { record: (start..start + json.len(), 0), anchors: Some(Vec::new()), ..Self::default() };
+        builder.begin_file(String::new());
+        builder
+    }
+
+    /// Says which JSON the next blocks come from, for those whose content is not a piece of it.
+    pub fn reading(&mut self, json: &str) {
+        self.anchor = json.as_ptr() as usize;
+    }
+
+    pub fn mark(&mut self, long: bool, is_nested: bool) {
+        let (markers, blocks) = &mut self.request;
+        markers.extend(blocks.checked_sub(1).map(|position| Marker { position, long, is_nested }));
+    }
+
+    /// The markers since the last call, placed among the blocks pushed since then.
+    pub fn take_markers(&mut self) -> Vec<Marker> {
+        std::mem::take(&mut self.request).0
+    }
+
     pub fn begin_file(&mut self, name: String) {
         self.transcript.files.push(File { name, ..File::default() });
     }
@@ -106,6 +107,12 @@ impl Builder {
             block.name = block.call_id.as_ref().and_then(|id| self.called_tools.get(id)).cloned();
         }
         Ok(())
+    }
+
+    /// Nearly every call has the options of the one before.
+    pub fn shared_options(&self, options: serde_json::Value) -> Rc<serde_json::Value> {
+        let latest = self.transcript.calls.last().map(|call| &call.settings.options);
+        latest.filter(|latest| ***latest == options).cloned().unwrap_or_else(|| options.into())
     }
 
     pub fn note_unknown(&mut self, record_type: &str) {
@@ -143,22 +150,57 @@ impl Builder {
         let opens_message = self.message.as_mut().is_none_or(|(_, empty)| std::mem::take(empty));
         let answers_call = draft.call_id.is_some() && draft.kind != Kind::ToolCall;
         let role = if answers_call { Role::Tool } else { self.role() };
-        let called = draft.call_id.filter(|_| answers_call).and_then(|id| self.called_tools.get(id)).cloned();
+        // A definition that a result loads keeps its own name.
+        let called = draft
+            .call_id
+            .filter(|_| answers_call && !matches!(draft.kind, Kind::Tool(_)))
+            .and_then(|id| self.called_tools.get(id))
+            .cloned();
         let name = called.or_else(|| draft.name.map(|name| self.name(name)));
 
         let (text, is_json) = match draft.content {
             Content::Raw(raw) => (raw.json(), true),
             Content::Text(text) => (text, false),
         };
-        let mut facts = DefaultHasher::new();
-        (draft.kind, role, opens_message, &name, draft.call_id, is_json, xxh3_64(draft.identity.as_bytes()))
-            .hash(&mut facts);
+        let facts = hash((
+            draft.kind,
+            role,
+            opens_message,
+            &name,
+            draft.call_id,
+            is_json,
+            xxh3_64(draft.identity.as_bytes()),
+        ));
+        let key = (xxh3_64(text.as_bytes()), facts);
         let next = self.transcript.blocks.len();
-        let id = *self.block_ids.entry((xxh3_64(text.as_bytes()), facts.finish())).or_insert(next);
+        let id = *self.block_ids.entry(key).or_insert(next);
         if id == next {
-            let (body, call_id) = (self.body(draft.content), draft.call_id.map(Rc::from));
-            self.transcript.blocks.push(Block { kind: draft.kind, role, opens_message, name, call_id, body });
+            let fingerprint = match draft.hashing {
+                Hashing::Ignored => None,
+                _ if self.reads_requests => {
+                    Some(hash((draft.kind, role, opens_message, &name, draft.canonical())))
+                }
+                _ => Some(key.0 ^ key.1),
+            };
+            let (kind, is_server_side, call_id) =
+                (draft.kind, draft.is_server_side, draft.call_id.map(Rc::from));
+            let body = self.body(draft.content);
+            self.transcript.blocks.push(Block {
+                kind,
+                role,
+                opens_message,
+                name,
+                call_id,
+                body,
+                fingerprint,
+                is_server_side,
+            });
         }
+        if let Some(anchors) = &mut self.anchors {
+            let mut own = [text, draft.identity].map(|json| json.as_ptr() as usize).into_iter();
+            anchors.push(own.find(|address| self.record.0.contains(address)).unwrap_or(self.anchor));
+        }
+        self.request.1 += 1;
         if let Block { kind: Kind::ToolCall, call_id: Some(call_id), name: Some(name), .. } =
             &self.transcript.blocks[id]
         {
@@ -168,7 +210,7 @@ impl Builder {
         id
     }
 
-    fn body(&self, content: Content) -> Body {
+    pub fn body(&self, content: Content) -> Body {
         let raw = match content {
             Content::Text(text) => return Body::Inline(text.into()),
             Content::Raw(raw) => raw,
@@ -176,10 +218,7 @@ impl Builder {
         let ((addresses, offset), address) = (&self.record, raw.json().as_ptr() as usize);
         if !addresses.contains(&address) {
             // It came from JSON inside a string, which has no place in the file.
-            let minified = || {
-                raw.parse::<serde_json::Value>().map_or(raw.json().into(), |value| value.to_string().into())
-            };
-            return Body::Inline(raw.text().map_or_else(minified, |text| text.0.into()));
+            return Body::Inline(raw.canonical().into());
         }
         let span = Span {
             file: self.file(),

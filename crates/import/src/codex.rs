@@ -7,12 +7,16 @@ use ctxscope_core::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::builder::{Builder, Draft, Importer};
+use crate::builder::{Builder, Importer};
 use crate::detect::{Format, Identity};
 use crate::dialect::responses::{Pushed, push_item};
 use crate::dialect::usage::LoggedUsage;
-use crate::json::{Parsed, Raw, Str, iso_time};
-use crate::subagents;
+use crate::draft::Draft;
+use crate::json::{Parsed, Raw, Str};
+use crate::{clock, subagents};
+
+const CAPTURE_ADVICE: &str = "Mostly tool definitions, which Codex does not log; early versions leave out the \
+    system prompt too. To see them, record the requests with a logging proxy and open that log.";
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -62,6 +66,7 @@ struct Compacted<'a> {
 #[derive(Deserialize)]
 struct TurnContext {
     model: Option<String>,
+    effort: Option<String>,
 }
 
 impl Session {
@@ -93,6 +98,7 @@ pub fn identify(json: &str) -> Option<Identity> {
 struct Output {
     /// The context before its first item.
     input: ContextId,
+    sent: Option<f64>,
     blocks: Vec<BlockId>,
     /// Nothing but the model's own items has followed.
     open: bool,
@@ -105,6 +111,9 @@ struct Rollout {
     system: ContextId,
     context: ContextId,
     model: Option<Rc<str>>,
+    options: Rc<Value>,
+    /// When the latest item that the model did not write was logged, which is when the next request began.
+    input_time: Option<f64>,
     total: Option<LoggedUsage>,
     /// A fork first replays its parent, until a turn whose time-ordered ID is not before this one.
     replaying_until: Option<String>,
@@ -128,6 +137,7 @@ pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<&'static str
         Rollout { unplaced_compactions: builder.transcript.compactions.len(), ..Rollout::default() };
     builder.read_file(sources, &mut rollout)?;
     rollout.close_call(builder);
+    builder.transcript.capture_advice = CAPTURE_ADVICE;
     Ok("codex")
 }
 
@@ -139,12 +149,13 @@ impl Importer for Rollout {
             ("session_meta", Some(payload)) if self.thread.is_none() => {
                 self.session(builder, payload.parse()?)
             }
-            ("response_item", Some(item)) => self.item(builder, item)?,
+            ("response_item", Some(item)) => self.item(builder, item, line.timestamp.as_deref())?,
             ("event_msg", Some(event)) => self.event(builder, event.parse()?, line.timestamp.as_deref())?,
             ("compacted", Some(payload)) => self.compact(builder, payload.parse()?)?,
             ("turn_context", Some(payload)) => {
-                let model = payload.parse::<TurnContext>()?.model.map(|model| builder.name(&model));
-                self.model = model.or(self.model.take());
+                let TurnContext { model, effort } = payload.parse()?;
+                self.model = model.map(|model| builder.name(&model)).or(self.model.take());
+                self.options = serde_json::json!({"reasoning": {"effort": effort}}).into();
             }
             ("session_meta" | "world_state", _) => {}
             (unknown, _) => builder.note_unknown(unknown),
@@ -179,7 +190,7 @@ impl Rollout {
         Ok(())
     }
 
-    fn item(&mut self, builder: &mut Builder, item: Raw) -> Parsed {
+    fn item(&mut self, builder: &mut Builder, item: Raw, time: Option<&str>) -> Parsed {
         self.push(builder, item)?;
         let blocks = builder.take();
         let Some(role) = blocks.first().map(|&block| builder.transcript.blocks[block].role) else {
@@ -189,14 +200,21 @@ impl Rollout {
             if self.output.as_ref().is_some_and(|output| !output.open) && self.billed.is_some() {
                 self.close_call(builder);
             }
-            let output =
-                self.output.get_or_insert(Output { input: self.context, blocks: Vec::new(), open: true });
+            let output = self.output.get_or_insert(Output {
+                input: self.context,
+                sent: self.input_time,
+                blocks: Vec::new(),
+                open: true,
+            });
             output.blocks.extend(&blocks);
         } else if role != Role::Tool {
             // A new prompt: whatever is still unpaired, such as an interrupted reply, stays so.
             self.close_call(builder);
         } else if let Some(output) = &mut self.output {
             output.open = false;
+        }
+        if role != Role::Assistant {
+            self.input_time = time.and_then(clock::seconds);
         }
         self.context = builder.extend(self.context, &blocks);
         Ok(())
@@ -242,13 +260,18 @@ impl Rollout {
             builder.add_call(Call {
                 thread,
                 model: self.model.clone(),
-                time: time.and_then(iso_time),
+                time: time.and_then(clock::seconds).and_then(clock::utc),
+                sent: self.output.as_ref().map_or(self.input_time, |output| output.sent),
                 context: self.output.as_ref().map_or(self.context, |output| output.input),
                 usage: Some(usage),
-                settings: Settings { api: Api::Responses, ..Settings::default() },
+                settings: Settings {
+                    api: Api::Responses,
+                    options: self.options.clone(),
+                    ..Settings::default()
+                },
                 coverage: Coverage::History,
                 window: count.model_context_window,
-                output: Vec::new(),
+                ..Call::default()
             })
         });
         self.unplaced_compactions = builder.transcript.compactions.len();

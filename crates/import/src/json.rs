@@ -35,6 +35,15 @@ impl<'a> Raw<'a> {
         self.is_string().then(|| self.parse().ok()).flatten()
     }
 
+    /// A string's text, or any other value's JSON without spacing.
+    pub fn canonical(self) -> String {
+        match self.parse() {
+            Ok(serde_json::Value::String(text)) => text,
+            Ok(other) => other.to_string(),
+            Err(_) => self.json().to_owned(),
+        }
+    }
+
     /// The start of a string, still escaped: enough to recognise an opening tag without decoding the rest.
     pub fn opening(self) -> &'a str {
         let mut rest = self.json().strip_prefix('"').unwrap_or_default();
@@ -77,11 +86,4 @@ pub fn is_opaque(text: &str) -> bool {
 /// The size of the bytes that a base64 string stands for.
 pub fn sealed_bytes(value: Option<Raw>) -> u32 {
     value.map_or(0, |value| (value.json().len().saturating_sub(2) / 4 * 3) as u32)
-}
-
-/// A timestamp, if it is in ISO 8601: prices are looked up by comparing it as text.
-pub fn iso_time(text: &str) -> Option<Box<str>> {
-    let is_iso = matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..])
-        && text.bytes().all(|byte| byte.is_ascii_digit() || b"-+:.TZ ".contains(&byte));
-    is_iso.then(|| text.into())
 }

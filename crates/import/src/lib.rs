@@ -5,10 +5,13 @@
 
 mod builder;
 mod claude_code;
+mod clock;
 mod codex;
 mod detect;
 mod dialect;
+mod draft;
 mod json;
+mod locate;
 mod media;
 mod records;
 mod runs;
@@ -20,6 +23,7 @@ use ctxscope_core::{Error, ErrorCode, Result, Transcript};
 
 use builder::Builder;
 use detect::Format;
+pub use locate::locate;
 pub use records::MAX_RECORD_BYTES;
 pub use runs::{Grouping, group_into_runs};
 

@@ -4,7 +4,8 @@ use ctxscope_core::FileId;
 use ctxscope_core::source::Sources;
 use rustc_hash::FxHashMap;
 
-use crate::detect::identify;
+use crate::claude_code::last_session;
+use crate::detect::{Format, identify};
 
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Grouping {
@@ -25,10 +26,18 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
             Err(error) => grouping.unreadable.push((file, error.message)),
         }
     }
-    let mut owners: FxHashMap<&str, FileId> = FxHashMap::default();
+    let mut owners: FxHashMap<String, FileId> = FxHashMap::default();
+    for (file, _) in identities
+        .iter()
+        .filter(|(_, identity)| identity.format == Format::ClaudeCode && identity.parent.is_none())
+    {
+        if let Some(session) = last_session(sources, *file) {
+            owners.entry(session).or_insert(*file);
+        }
+    }
     for (file, identity) in &identities {
         if let Some(session) = &identity.session {
-            owners.entry(session).or_insert(*file);
+            owners.entry(session.clone()).or_insert(*file);
         }
     }
     let mut children: FxHashMap<FileId, Vec<FileId>> = FxHashMap::default();

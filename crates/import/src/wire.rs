@@ -6,9 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use crate::builder::{Builder, Importer};
+use crate::clock;
 use crate::dialect::request::{Prompt, Request};
 use crate::dialect::response::Response;
 use crate::dialect::usage::LoggedUsage;
+use crate::draft::Content;
 use crate::json::{Parsed, Raw, Str, wrong_shape};
 
 /// Endpoints that take a body like a model call's but generate nothing.
@@ -48,6 +50,7 @@ struct Envelope<'a> {
     status_code: Option<Raw<'a>>,
     status: Option<Raw<'a>>,
     ws_events: Option<Vec<Raw<'a>>>,
+    timestamp: Option<Raw<'a>>,
 }
 
 /// One side of an exchange.
@@ -55,7 +58,8 @@ struct Envelope<'a> {
 struct Side<'a> {
     url: Str<'a>,
     /// More than one on a WebSocket.
-    bodies: Vec<Str<'a>>,
+    bodies: Vec<Raw<'a>>,
+    time: Option<f64>,
     failed: bool,
 }
 
@@ -71,10 +75,16 @@ impl<'a> Side<'a> {
         let status = envelope.status_code.or(envelope.status).and_then(|status| status.parse::<u16>().ok());
         Ok(Self {
             url: envelope.url.or(envelope.path).unwrap_or_default(),
-            bodies: bodies.into_iter().map(|body| body.text().unwrap_or(Str(body.json().into()))).collect(),
+            bodies,
+            time: envelope.timestamp.and_then(clock::seconds_of),
             failed: status.is_some_and(|status| status >= 400),
         })
     }
+}
+
+/// A body may be logged as JSON, or as a string of it.
+fn text_of(body: Raw<'_>) -> Str<'_> {
+    body.text().unwrap_or(Str(body.json().into()))
 }
 
 struct Exchange<'a> {
@@ -89,7 +99,7 @@ impl<'a> Exchange<'a> {
         let mut request = match entry.request {
             Some(request) => Side::new(request)?,
             None if entry.session_id.is_some() => return Err(wrong_shape()),
-            None => Side { bodies: vec![Str(json.into())], ..Side::default() },
+            None => Side { bodies: vec![serde_json::from_str(json)?], ..Side::default() },
         };
         request.url = entry.url.clone().unwrap_or(request.url);
         Ok(Self { response: entry.response.map(Side::new).transpose()?.unwrap_or_default(), request, entry })
@@ -113,7 +123,8 @@ pub fn is_message(raw: Raw) -> bool {
 }
 
 pub fn recognises(json: &str) -> bool {
-    let is_request = |body: &Str| {
+    let is_request = |body: &Raw| {
+        let body = &text_of(*body);
         let messages =
             Request::parse(body).and_then(|request| request.messages().map(Raw::one_or_many).transpose());
         let is_history =
@@ -137,6 +148,7 @@ pub fn read(sources: &dyn Sources, builder: &mut Builder, mode: Mode) -> Result<
     let thread = builder.add_thread("main", ThreadKind::Main);
     let mut wire =
         Wire { mode, thread, format: None, stored: FxHashMap::default(), summaries: FxHashSet::default() };
+    builder.reads_requests = true;
     builder.read_file(sources, &mut wire)?;
     Ok(wire.format.unwrap_or("requests"))
 }
@@ -151,7 +163,7 @@ impl Importer for Wire {
             return Ok(());
         }
         for (index, body) in exchange.request.bodies.iter().enumerate() {
-            match Request::parse(body) {
+            match Request::parse(&text_of(*body)) {
                 Ok(request) => self.call(builder, &exchange, &request, index)?,
                 Err(error) if self.mode == Mode::Requests || exchange.request.url.is_empty() => {
                     return Err(error);
@@ -178,14 +190,14 @@ impl Wire {
         let (entry, url) = (&exchange.entry, &*exchange.request.url);
         let mut prompt = request.read(builder, url)?;
         let is_log = self.mode == Mode::Log;
-        if is_log && exchange.request.bodies[index].starts_with('[') {
+        if is_log && exchange.request.bodies[index].is_array() {
             self.format.get_or_insert("messages");
             self.conversation(builder, &prompt);
             return Ok(());
         }
         self.format.get_or_insert(label(prompt.settings.api));
         let response = match exchange.response.bodies.get(index).filter(|_| is_log) {
-            Some(body) => Response::read(builder, body, &mut prompt.turns)?,
+            Some(body) => Response::read(builder, &text_of(*body), &mut prompt.turns)?,
             None => Response::default(),
         };
         if response.failed {
@@ -197,8 +209,21 @@ impl Wire {
             None => (EMPTY, true),
         };
         let is_whole = earlier_is_whole && !prompt.server_held;
-        let blocks =
-            [prompt.preamble, builder.transcript.blocks_of(earlier), prompt.history.clone()].concat();
+        let is_instruction = |&&block: &&BlockId| builder.transcript.blocks[block].kind == Kind::System;
+        let leading =
+            prompt.history.iter().take_while(is_instruction).count() * usize::from(earlier == EMPTY);
+        let (instructions, blocks) = prompt.history.split_at(leading);
+        let preamble = builder.extend(EMPTY, &[&prompt.preamble, instructions].concat());
+        let context = builder.extend(earlier, blocks);
+        for marker in prompt
+            .settings
+            .caching
+            .markers
+            .iter_mut()
+            .filter(|marker| marker.position >= prompt.preamble.len())
+        {
+            marker.position += builder.transcript.ancestry(earlier).count();
+        }
         if let Some(id) = response.id.clone().filter(|_| prompt.settings.api == Api::Responses) {
             let held = builder.extend(earlier, &[&prompt.history[..], &response.output].concat());
             self.stored.insert(id, (held, is_whole));
@@ -209,16 +234,22 @@ impl Wire {
             .and_then(|(_, rest)| rest.split([':', '?', '/']).next());
         let model =
             response.model.as_deref().or(request.model.as_deref()).or(in_url).or(entry.model.as_deref());
+        let sent = exchange.request.time.or(entry.timestamp.and_then(clock::seconds_of)).or(response.created);
         let call = Call {
             thread: self.thread,
             model: model.map(|model| builder.name(model)),
-            time: entry.timestamp.and_then(Raw::text).as_deref().and_then(crate::json::iso_time),
-            context: builder.extend(EMPTY, &blocks),
+            time: sent.and_then(clock::utc),
+            sent,
+            answered: exchange.response.time,
+            preamble,
+            context,
+            request: Some(builder.body(Content::Raw(exchange.request.bodies[index]))),
             usage: response.usage()?.or(entry.usage.filter(|_| is_log).map(Usage::from)),
             settings: prompt.settings,
             coverage: if is_whole { Coverage::Whole } else { Coverage::ServerHeld },
-            window: None,
             output: response.output,
+            recorded_miss: response.recorded_miss,
+            ..Call::default()
         };
         let id = builder.add_call(call);
         // A summary that no earlier request had is the only trace that a compaction leaves on the wire.

@@ -50,7 +50,12 @@ impl Counter<'_> {
         let (scales, measured) = self.measure(tokenizers, false)?;
         let notes: BTreeSet<&String> = measured.iter().flat_map(|call| &call.notes).collect();
         let notes = notes.into_iter().cloned().collect();
-        Ok(Counts { scales, notes, calls: measured.into_iter().map(|call| call.count).collect() })
+        Ok(Counts {
+            scales,
+            notes,
+            model: self.model.map(str::to_owned),
+            calls: measured.into_iter().map(|call| call.count).collect(),
+        })
     }
 
     pub fn count_requests(&self, tokenizers: &mut Tokenizers) -> Result<Vec<RequestCount>> {
@@ -102,13 +107,7 @@ impl Counter<'_> {
             let mut sizer = Sizer { family: group.family, count: &mut count };
             let (nodes, blocks) = self.reach(&group);
             let sizes = sizer.sizes(transcript, blocks, &mut reader)?;
-            let mut tallies = vec![Tally::default(); nodes.len()];
-            let mut tokens = vec![0; nodes.len()];
-            for (id, &node) in transcript.nodes.iter().enumerate().filter(|&(id, _)| nodes[id]) {
-                tallies[id] = tallies[node.parent];
-                tokens[id] =
-                    tallies[id].add(group.family, node, &transcript.blocks[node.block], sizes[node.block]);
-            }
+            let (tokens, tallies) = self.add_up(&group, &nodes, &sizes);
             for &(id, known) in &group.calls {
                 let call = &transcript.calls[id];
                 let forced_name = if let ToolChoice::Named(name) = &call.settings.tool_choice {
@@ -117,13 +116,15 @@ impl Counter<'_> {
                     0
                 };
                 let prompt = Prompt { transcript, group: &group, call, sizes: &sizes, forced_name };
-                let mut result =
-                    prompt.estimate(&tallies[call.context], scales.len(), self.model_of(call), known);
+                let mut result = prompt.estimate(
+                    &tallies[&call.preamble].followed_by(&tallies[&call.context]),
+                    scales.len(),
+                    self.model_of(call),
+                    known,
+                );
                 match self.open.filter(|_| call.coverage != Coverage::History) {
-                    Some(model) => result.make_exact(
-                        &Conversation::new(model, transcript, call.context, &mut reader)?,
-                        subtract,
-                    )?,
+                    Some(model) => result
+                        .make_exact(&Conversation::new(model, transcript, call, &mut reader)?, subtract)?,
                     None => {
                         result.subtraction =
                             subtract.then(|| prompt.subtraction(result.count.buckets.total()))
@@ -137,6 +138,43 @@ impl Counter<'_> {
         Ok((scales, measured.into_iter().map(|(_, result)| result).collect()))
     }
 
+    /// Each node's size, and the tallies where calls' prompts end. A node mostly follows its parent directly, so a
+    /// tally is kept only where it is needed again.
+    fn add_up(
+        &self,
+        group: &Group,
+        reached: &[bool],
+        sizes: &[Size],
+    ) -> (Vec<i32>, FxHashMap<ContextId, Tally>) {
+        let transcript = self.transcript;
+        let nodes = || transcript.nodes.iter().enumerate().filter(|&(id, _)| reached[id]);
+        let ends = group
+            .calls
+            .iter()
+            .flat_map(|&(id, _)| [transcript.calls[id].preamble, transcript.calls[id].context]);
+        let forks = nodes().filter(|(id, node)| node.parent + 1 != *id).map(|(_, node)| node.parent);
+        let mut tallies: FxHashMap<_, _> = ends.chain(forks).map(|id| (id, Tally::default())).collect();
+        let (mut tokens, mut tally) = (vec![0; reached.len()], Tally::default());
+        for (id, &node) in nodes() {
+            if node.parent + 1 != id {
+                tally = tallies[&node.parent];
+            }
+            tokens[id] = tally.add(group.family, node, &transcript.blocks[node.block], sizes[node.block]);
+            tallies.entry(id).and_modify(|kept| *kept = tally);
+        }
+        (tokens, tallies)
+    }
+
+    /// How many tokens two calls' rendered prompts start with alike. Needs an open model.
+    pub fn shared_tokens(&self, calls: [CallId; 2]) -> Result<i64> {
+        let model = self.open.expect("there is an open model");
+        let mut reader = BodyReader::new(self.sources);
+        let [a, b] = calls.map(|id| {
+            Conversation::new(model, self.transcript, &self.transcript.calls[id], &mut reader)?.tokens()
+        });
+        Ok(a?.iter().zip(b?).take_while(|(a, b)| **a == *b).count() as i64)
+    }
+
     /// By node and by block: whether the group's calls hold or produce it.
     fn reach(&self, group: &Group) -> (Vec<bool>, Vec<bool>) {
         let transcript = self.transcript;
@@ -144,11 +182,12 @@ impl Counter<'_> {
             (vec![false; transcript.nodes.len()], vec![false; transcript.blocks.len()]);
         for call in group.calls.iter().map(|&(id, _)| &transcript.calls[id]) {
             call.output.iter().for_each(|&block| blocks[block] = true);
-            for node in transcript
-                .ancestry(call.context)
-                .take_while(|&node| !std::mem::replace(&mut nodes[node], true))
-            {
-                blocks[transcript.nodes[node].block] = true;
+            for part in [call.preamble, call.context] {
+                for node in
+                    transcript.ancestry(part).take_while(|&node| !std::mem::replace(&mut nodes[node], true))
+                {
+                    blocks[transcript.nodes[node].block] = true;
+                }
             }
         }
         (nodes, blocks)
@@ -203,7 +242,7 @@ impl Prompt<'_> {
 
     fn subtraction(&self, total: i64) -> Subtraction {
         let mut nodes: Vec<Node> =
-            self.transcript.ancestry(self.call.context).map(|id| self.transcript.nodes[id]).collect();
+            self.transcript.prompt(self.call).map(|id| self.transcript.nodes[id]).collect();
         nodes.reverse();
         let block = |node: &Node| &self.transcript.blocks[node.block];
         let count = |nodes: &[Node], keep: fn(&Block) -> bool| {

@@ -149,19 +149,14 @@ impl Family {
     /// The family whose name is the longest start of the model's, and whether the model itself is known.
     pub fn nearest(model: Option<&str>, api: Api) -> (&'static Self, bool) {
         let name = catalog::base_name(model.unwrap_or_default().trim_start_matches("ft:"));
-        let mut starts = std::iter::successors(Some(name.as_str()), |name| Some(name.rsplit_once('-')?.0));
-        let found = starts.find_map(Entry::of);
+        let found = catalog::starts(&name).find_map(Entry::of);
         let known =
             Entry::of(&name).is_some() || (found.is_some() && model.and_then(catalog::find).is_some());
         // A body does not say where it is sent, but a model's full name can.
         let is_on_vertex =
             model.is_some_and(|model| model.contains("vertex") || model.contains("publishers/"));
         let api = if is_on_vertex && api == Api::GenerateContent { Api::Vertex } else { api };
-        let usual = match api {
-            Api::Messages => "claude",
-            Api::GenerateContent | Api::Vertex => "gemini",
-            Api::ChatCompletions | Api::Responses => "gpt-4o",
-        };
+        let usual = api.usual_model().unwrap_or("gpt-4o");
         (found.or_else(|| Entry::of(usual)).expect("each API has a usual family").family(api), known)
     }
 

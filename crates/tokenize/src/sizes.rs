@@ -95,7 +95,7 @@ impl Sizer<'_> {
         let parsed = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
         let mut guess = None;
         let tokens = match block.kind {
-            Kind::Tool(Availability::Deferred) => 0,
+            Kind::Tool(Availability::Deferred | Availability::Unlogged) => 0,
             Kind::Tool(Availability::Provider) => {
                 let known = family.provider_tools.iter().find(|(start, _)| text.starts_with(*start));
                 guess = known.is_none().then_some(Guess::ProviderTool);

@@ -34,10 +34,25 @@ impl Tally {
         tokens
     }
 
+    /// The tally of a preamble and a history that were added up apart.
+    pub fn followed_by(&self, history: &Self) -> Self {
+        let mut buckets = self.buckets;
+        buckets += history.buckets;
+        Self {
+            buckets,
+            system: history.system.or(self.system),
+            has_tools: self.has_tools || history.has_tools,
+            has_deferred_tools: self.has_deferred_tools || history.has_deferred_tools,
+            has_schema: self.has_schema || history.has_schema,
+            guesses: self.guesses | history.guesses,
+            ..*history
+        }
+    }
+
     fn framing(&mut self, family: &Family, block: &Block, size: Size) -> i32 {
         let frame = &family.frame;
         match block.kind {
-            Kind::Tool(Availability::Loaded) => return frame.loaded_tool,
+            Kind::Tool(Availability::Loaded | Availability::Unlogged) => return frame.loaded_tool,
             Kind::Tool(availability) => {
                 self.has_tools = true;
                 self.has_deferred_tools |= availability == Availability::Deferred;

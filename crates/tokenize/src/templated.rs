@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 pub trait OpenModel {
     fn count_text(&self, text: &str) -> Result<usize>;
 
-    /// The size of the rendered prompt, up to where the reply begins.
-    fn count_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<usize>;
+    /// The rendered prompt, up to where the reply begins.
+    fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>>;
 }
 
 pub struct Conversation<'a> {
@@ -22,11 +22,11 @@ impl<'a> Conversation<'a> {
     pub fn new(
         model: &'a dyn OpenModel,
         transcript: &Transcript,
-        context: ContextId,
+        call: &Call,
         reader: &mut BodyReader,
     ) -> Result<Self> {
         let mut conversation = Self { model, messages: Vec::new(), tools: Vec::new() };
-        for block in transcript.blocks_of(context) {
+        for block in transcript.prompt_blocks(call) {
             let block = &transcript.blocks[block];
             conversation.push(block, reader.text(&block.body)?.into_owned());
         }
@@ -95,7 +95,11 @@ impl<'a> Conversation<'a> {
     }
 
     fn count(&self, messages: &[Value], tools: &[Value]) -> Result<i64> {
-        Ok(self.model.count_prompt(messages, tools)? as i64)
+        Ok(self.model.encode_prompt(messages, tools)?.len() as i64)
+    }
+
+    pub fn tokens(&self) -> Result<Vec<u32>> {
+        self.model.encode_prompt(&self.messages, &self.tools)
     }
 
     pub fn total(&self) -> Result<i64> {

@@ -34,3 +34,8 @@ pub fn group_into_runs(files: Vec<HostFile>, first_is_root: bool) -> String {
 pub fn parse_tokens(text: &str) -> Option<u32> {
     ctxscope_core::report::parse_tokens(text)
 }
+
+#[wasm_bindgen(js_name = checkConfig)]
+pub fn check_config(json: &str) -> JsResult<()> {
+    to_js(ctxscope_core::Config::parse(json)).map(drop)
+}

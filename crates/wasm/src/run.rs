@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use ctxscope_core::report::{Analysis, CallRef, Excerpts, Preview, TotalsReport};
-use ctxscope_core::{Counts, Transcript};
+use ctxscope_core::cache::{Inspector, SharedTokens};
+use ctxscope_core::report::{Analysis, CallRef, Excerpts, Preview};
+use ctxscope_core::{Config, Result, Transcript};
 use ctxscope_tokenize::{Counter, OpenModel};
 use wasm_bindgen::prelude::*;
 
@@ -14,7 +15,6 @@ use crate::{JsResult, json, to_js};
 #[wasm_bindgen]
 pub struct Run {
     files: Rc<HostFiles>,
-    /// Its counts are empty until [`Run::count`].
     analysis: Analysis,
     excerpts: Excerpts,
     model: Option<String>,
@@ -25,15 +25,25 @@ pub struct Run {
 impl Run {
     /// With `as_requests`, each record of the one file is a request to count. `model` overrides the log's.
     #[wasm_bindgen(constructor)]
-    pub fn new(files: Vec<HostFile>, as_requests: bool, model: Option<String>) -> JsResult<Self> {
+    pub fn new(
+        files: Vec<HostFile>,
+        as_requests: bool,
+        model: Option<String>,
+        config: &str,
+    ) -> JsResult<Self> {
+        let config = to_js(Config::parse(config))?;
         let files = Rc::new(HostFiles(files));
         let import = if as_requests { ctxscope_import::import_requests } else { ctxscope_import::import };
-        let analysis = Analysis::new(to_js(import(&*files))?, Counts::default());
+        let analysis = Analysis::new(to_js(import(&*files))?, config);
         Ok(Self { excerpts: Excerpts::new(files.clone()), files, analysis, model, open: None })
     }
 
     pub fn totals(&self) -> String {
-        json(&TotalsReport::new(self.transcript()))
+        json(&self.analysis.totals_report())
+    }
+
+    pub fn calls(&self) -> usize {
+        self.transcript().calls.len()
     }
 
     pub fn preview(&self) -> String {
@@ -55,7 +65,22 @@ impl Run {
     pub fn count(&mut self) -> JsResult<()> {
         self.analysis.counts =
             to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count(tokenizers)))?;
+        self.analysis.cache = to_js(self.inspect(|inspector| inspector.explain()))?;
         Ok(())
+    }
+
+    pub fn lint(&self) -> JsResult<String> {
+        to_js(self.inspect(|inspector| inspector.lint())).map(|findings| json(&findings))
+    }
+
+    /// Each call is the JSON of a `CallRef`.
+    pub fn diff(&self, before: &str, after: &str, with_text: bool) -> JsResult<String> {
+        let find = |call: &str| {
+            to_js(self.analysis.find_call(&serde_json::from_str(call).map_err(|error| error.to_string())?))
+        };
+        let (before, after) = (find(before)?, find(after)?);
+        to_js(self.inspect(|inspector| inspector.diff(before, after, with_text.then_some(&self.excerpts))))
+            .map(|diff| json(&diff))
     }
 
     pub fn report(&mut self, limit: Option<u32>, with_text: bool) -> JsResult<String> {
@@ -85,6 +110,12 @@ impl Run {
     #[cfg(feature = "open")]
     pub fn use_open_model(&mut self, model: Rc<dyn OpenModel>) {
         self.open = Some(model);
+    }
+
+    fn inspect<T>(&self, ask: impl FnOnce(&Inspector) -> Result<T>) -> Result<T> {
+        let shared_tokens = |a, b| self.counter().shared_tokens([a, b]);
+        let shared_tokens = self.open.is_some().then_some::<SharedTokens>(&shared_tokens);
+        ask(&Inspector::new(&self.analysis, &*self.files, ctxscope_import::locate, shared_tokens))
     }
 
     fn transcript(&self) -> &Transcript {

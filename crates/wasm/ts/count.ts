@@ -1,6 +1,6 @@
 import { loadEngine, loadVocabularies } from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
-import { textFile } from "./files.js";
+import { requestFile } from "./files.js";
 import type { Basis, RequestCount } from "./generated/types.js";
 import { loadOpenModel, type TokenizerSource } from "./open-model.js";
 import { countRequests, namesOpenModel, type ModelOptions } from "./run.js";
@@ -12,7 +12,7 @@ import { countRequests, namesOpenModel, type ModelOptions } from "./run.js";
  * messages; or the JSON of either.
  */
 export async function count(request: object | string, options: ModelOptions = {}): Promise<RequestCount> {
-  const file = textFile("The request", typeof request === "string" ? request : JSON.stringify(request));
+  const file = requestFile("The request", request);
   const counts = JSON.parse(await countRequests(file, options)) as RequestCount[];
   if (counts.length !== 1)
     throw new CtxscopeError("badInput", `Expected one request, but got ${counts.length}.`);

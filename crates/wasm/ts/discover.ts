@@ -15,7 +15,7 @@ interface Grouping {
 /** Each run's own log, then its sub-agents'; the latest run first. Throws if there is none. */
 export async function groupIntoRuns<File extends HostFile & { modified: number }>(
   files: File[],
-): Promise<File[][]> {
+): Promise<{ runs: File[][]; problems: string[] }> {
   const { runs, unreadable } = JSON.parse((await loadEngine()).groupIntoRuns(files, false)) as Grouping;
   if (runs.length === 0) {
     const first = unreadable[0]?.[1] ?? "There is no .jsonl or .json file.";
@@ -24,7 +24,11 @@ export async function groupIntoRuns<File extends HostFile & { modified: number }
       files.length > 1 ? `None of the ${files.length} files can be read. ${first}` : first,
     );
   }
-  return runs.map((run) => run.map((index) => files[index]!)).sort((a, b) => b[0]!.modified - a[0]!.modified);
+  return {
+    runs: runs.map((run) => run.map((index) => files[index]!)).sort((a, b) => b[0]!.modified - a[0]!.modified),
+    // Other JSON files lie beside logs as a matter of course.
+    problems: unreadable.filter(([index]) => files[index]!.name.endsWith(".jsonl")).map(([, reason]) => reason),
+  };
 }
 
 function logsIn(folder: string, recursive: boolean, wanted: RegExp): DiskFile[] {
@@ -39,7 +43,7 @@ function logsIn(folder: string, recursive: boolean, wanted: RegExp): DiskFile[] 
 
 /** The runs in a folder, or the one that a file holds. */
 export async function runsAt(path: string): Promise<DiskFile[][]> {
-  if (statOf(path).isDirectory()) return groupIntoRuns(logsIn(path, true, LOG_NAME));
+  if (statOf(path).isDirectory()) return (await groupIntoRuns(logsIn(path, true, LOG_NAME))).runs;
   const named = diskFile(path);
   const { dir, name } = node("path").parse(named.path);
   // Where agents keep their sub-agents' logs. The files' own records say whose they are.

@@ -25,6 +25,20 @@ export function textFile(name: string, text: string): HostFile {
   return memoryFile(name, [new TextEncoder().encode(text)]);
 }
 
+export function requestFile(name: string, request: object | string): HostFile {
+  return textFile(name, typeof request === "string" ? request : JSON.stringify(request));
+}
+
+/** Small files, one after another on lines of their own. */
+export function joinedFile(name: string, files: HostFile[]): HostFile {
+  const chunks = files.map((file) => {
+    const bytes = new Uint8Array(file.size + 1).fill("\n".charCodeAt(0), file.size);
+    file.read(0, bytes.subarray(0, file.size));
+    return bytes;
+  });
+  return memoryFile(name, chunks);
+}
+
 export async function streamedFile(
   name: string,
   stream: AsyncIterable<Uint8Array | string>,

@@ -1,3 +1,4 @@
+export { assertStablePrefix, diff, lint, UnstablePrefixError, type DiffOptions, type RequestInput } from "./cache.js";
 export { count, tokenizerFor, type Tokenizer } from "./count.js";
 export { CtxscopeError } from "./errors.js";
 export type * from "./generated/types.js";

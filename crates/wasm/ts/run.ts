@@ -1,6 +1,7 @@
 // Opens files in the engine that the options call for.
 import { loadEngine, loadVocabularies, type HostFile, type Run } from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
+import type { Config } from "./generated/types.js";
 import { isLocation, loadOpenModel, type OpenModel, type TokenizerSource } from "./open-model.js";
 
 export interface ModelOptions {
@@ -8,6 +9,8 @@ export interface ModelOptions {
   model?: string | undefined;
   /** An open model's own tokenizer and chat template, for exact counts. */
   tokenizer?: TokenizerSource | undefined;
+  /** Your own prices, windows and cache rules. */
+  config?: Config | undefined;
 }
 
 /** Whether a name is a model that is not built in, but may have files of its own. */
@@ -33,7 +36,7 @@ async function openModelFor({ model, tokenizer }: ModelOptions): Promise<OpenMod
 export async function importRun(files: HostFile[], options: ModelOptions, asRequests = false): Promise<Run> {
   const open = await openModelFor(options);
   const engine = open?.engine ?? (await loadEngine());
-  const run = guarded(() => new engine.Run(files, asRequests, options.model));
+  const run = guarded(() => new engine.Run(files, asRequests, options.model, JSON.stringify(options.config ?? {})));
   open?.tokenizer.applyTo(run);
   return run;
 }

@@ -2,7 +2,7 @@ import { runAt } from "./discover.js";
 import type { HostFile } from "./engine.js";
 import { guarded } from "./errors.js";
 import { blobFile, memoryFile, streamedFile, textFile } from "./files.js";
-import type { BlockText, CallDetail, Report } from "./generated/types.js";
+import type { BlockText, CallDetail, CallRef, Diff, Report } from "./generated/types.js";
 import { node } from "./platform.js";
 import { checkedNumber, countRun, importRun, type ModelOptions } from "./run.js";
 
@@ -19,10 +19,12 @@ export interface TranscriptOptions extends ModelOptions {
   subagents?: TranscriptInput[] | undefined;
 }
 
-/** A report, as plain data, with two methods that look deeper. */
+/** A report, as plain data, with methods that look deeper. */
 export interface Transcript extends Report {
   /** One call's window, down to its blocks. Calls are numbered from 1; `thread` defaults to the main one. */
   call(number: number, thread?: string): CallDetail;
+  /** Where one call's prompt parts from another's. A number is a call of the main thread. */
+  diff(before: number | CallRef, after: number | CallRef): Diff;
   /** A block's text, with credentials masked. */
   blockText(block: number, maxChars?: number): BlockText;
 }
@@ -42,6 +44,7 @@ export async function readTranscript(
   const methods: Omit<Transcript, keyof Report> = {
     call: (number, thread) =>
       JSON.parse(guarded(() => run.detail(thread, checkedNumber("number", number), withText))) as CallDetail,
+    diff: (before, after) => JSON.parse(guarded(() => run.diff(callJson(before), callJson(after), withText))) as Diff,
     blockText: (block, maxChars = DEFAULT_MAX_CHARS) =>
       JSON.parse(
         guarded(() => run.text(checkedNumber("block", block), checkedNumber("maxChars", maxChars))),
@@ -49,10 +52,12 @@ export async function readTranscript(
   };
   const report = JSON.parse(guarded(() => run.report(limit, withText))) as Report;
   // Not enumerable, so the result still compares, clones and serialises as data.
-  return Object.defineProperties(report, {
-    call: { value: methods.call },
-    blockText: { value: methods.blockText },
-  }) as Transcript;
+  return Object.defineProperties(report, Object.fromEntries(Object.entries(methods).map(([name, value]) => [name, { value }]))) as Transcript;
+}
+
+function callJson(call: number | CallRef): string {
+  const { thread, number } = typeof call === "number" ? { thread: "main", number: call } : call;
+  return JSON.stringify({ thread: String(thread), number: checkedNumber("number", number) });
 }
 
 async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {

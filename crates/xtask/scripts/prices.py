@@ -9,8 +9,13 @@ from typing import Any
 from genai_prices.data import providers
 from genai_prices.types import ModelInfo
 
-# Each maker's closed models. An open model's price depends on who hosts it, which a log does not say.
-PROVIDERS = {"anthropic": r"claude-[\w.-]+", "openai": r"(?!gpt-oss)(gpt|chatgpt|codex|o\d)[\w.-]*", "google": r"gemini-[\w.-]+"}
+# The models that each maker serves itself. Another open model's price depends on who hosts it, which a log does not say.
+PROVIDERS = {
+    "anthropic": r"claude-[\w.-]+",
+    "openai": r"(?!gpt-oss)(gpt|chatgpt|codex|o\d)[\w.-]*",
+    "google": r"gemini-[\w.-]+",
+    "deepseek": r"deepseek-[\w.-]+",
+}
 RATES = {
     "input": "input_mtok",
     "output": "output_mtok",
@@ -35,14 +40,22 @@ def rate(price: Any) -> list[list[float]]:
     return [[0, float(getattr(price, "base", price))], *tiers]
 
 
+def validity(constraint: Any) -> dict[str, Any]:
+    if hasattr(constraint, "start_time"):
+        return {"hours": [f"{constraint.start_time:%H:%M}", f"{constraint.end_time:%H:%M}"]}
+    return {"from": constraint.start_date.isoformat()} if constraint else {}
+
+
 def periods(model: ModelInfo) -> list[dict[str, Any]]:
     found = []
     for period in model.prices if isinstance(model.prices, list) else [model]:
-        start = getattr(getattr(period, "constraint", None), "start_date", None)
         prices = {name: getattr(period.prices, field, None) for name, field in RATES.items()}
         if prices["input"] is not None and prices["output"] is not None:
             rates = {name: rate(price) for name, price in prices.items() if price is not None}
-            found.append(({"from": start.isoformat()} if start else {}) | rates)
+            if "cacheWrite" in rates and model.id.startswith("gpt"):
+                # The package lacks OpenAI's 12-hour writes, which cost 2.5 times the input.
+                rates.setdefault("longCacheWrite", [[start, price * 2.5] for start, price in rates["input"]])
+            found.append(validity(getattr(period, "constraint", None)) | rates)
     return found
 
 

@@ -24,6 +24,8 @@ pub fn regenerate(sh: &Shell) -> Result<()> {
     let today = cmd!(sh, "{python} -c 'import datetime; print(datetime.date.today())'").read()?;
     let prices = cmd!(sh, "{python} crates/xtask/scripts/prices.py {today}").read()?;
     sh.write_file("crates/core/data/models.json", prices + "\n")?;
+    let checks = cmd!(sh, "{python} crates/xtask/scripts/price_checks.py").read()?;
+    sh.write_file("crates/core/tests/price-checks.jsonl", checks + "\n")?;
     let counts = cmd!(sh, "{python} crates/xtask/scripts/claude_counts.py").read()?;
     sh.write_file("crates/tokenize/tests/claude-counts.jsonl", counts + "\n")?;
 

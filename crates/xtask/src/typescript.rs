@@ -3,8 +3,9 @@
 use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 
+use ctxscope_core::cache::{Cause, Diff};
 use ctxscope_core::report::{BlockText, CallDetail, Report, TotalsReport};
-use ctxscope_core::{Basis, Bucket, ErrorCode, RequestCount};
+use ctxscope_core::{Basis, Bucket, ConfigFile, ErrorCode, RequestCount};
 use serde_json::{Map, json};
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -33,6 +34,8 @@ pub fn types() -> String {
     declarations.visit::<BlockText>();
     declarations.visit::<RequestCount>();
     declarations.visit::<ErrorCode>();
+    declarations.visit::<Diff>();
+    declarations.visit::<ConfigFile>();
     declarations.by_name.into_values().collect::<Vec<_>>().join("\n")
 }
 
@@ -46,5 +49,6 @@ pub fn labels() -> String {
     };
     let bases = [Basis::Billed, Basis::Exact, Basis::Estimated, Basis::Partial];
     constant("BUCKET_LABELS", Bucket::ALL.map(|bucket| (json!(bucket), bucket.label())).into())
+        + &constant("CAUSE_LABELS", Cause::ALL.map(|cause| (json!(cause), cause.label())).into())
         + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
 }

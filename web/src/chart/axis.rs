@@ -50,6 +50,15 @@ impl Axis {
         first(column)..first(column + 1)
     }
 
+    /// All the calls that a column stands for.
+    pub fn calls_in(&self, column: usize) -> Range<usize> {
+        self.calls_of(self.steps_in(column))
+    }
+
+    fn calls_of(&self, steps: Range<usize>) -> Range<usize> {
+        steps.start.checked_sub(1).map_or(0, |before| self.calls[before] + 1)..self.calls[steps.end - 1] + 1
+    }
+
     /// A column shows the largest of its calls, so that no peak is hidden.
     pub fn call_in(&self, column: usize, points: &[Point]) -> usize {
         self.steps_in(column)
@@ -67,8 +76,7 @@ impl Axis {
     pub fn zoom(&self, centre: usize, steps: usize) -> Option<Range<usize>> {
         let steps = steps.max(FEWEST_STEPS);
         let start = centre.saturating_sub(steps / 2).min(self.steps().checked_sub(steps + 1)? + 1);
-        let first_call = start.checked_sub(1).map_or(0, |before| self.calls[before] + 1);
-        Some(first_call..self.calls[start + steps - 1] + 1)
+        Some(self.calls_of(start..start + steps))
     }
 }
 
@@ -86,7 +94,7 @@ mod tests {
 
     fn points(calls: usize) -> Vec<Point> {
         (0..calls)
-            .map(|call| Point(call / 3 + 1, (call * 37 % 1000) as i64, Basis::Billed, [0; 9], 0))
+            .map(|call| Point(call / 3 + 1, (call * 37 % 1000) as i64, Basis::Billed, [0; 9], 0, None))
             .collect()
     }
 

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use ctxscope_core::ThreadKind;
 use ctxscope_core::report::{Limit, Point, Report, ThreadReport, thousands};
+use ctxscope_core::{Basis, ThreadKind};
 use yew::prelude::*;
 
 use super::axis::{Axis, tick_step};
+use super::lane;
 use super::plot::layers;
 use crate::figures::{brief, figure, limit_source, swatch, thread_name, tokens};
 use crate::state::{Action, Dispatch, on};
 
 const COMPACTIONS_LABELLED: usize = 5;
 
-fn left(axis: &Axis, column: f64) -> String {
+pub fn left(axis: &Axis, column: f64) -> String {
     format!("left:{:.3}%", column / axis.columns() as f64 * 100.0)
 }
 
@@ -103,6 +104,12 @@ pub fn tooltip(point: &Point, call: usize, column: usize, axis: &Axis, thread: &
             </div>
             for (class, label, size) in rows.into_iter().rev() {
                 <div class="row">{ swatch(class) }<span class="name">{ label }</span><span class="number">{ tokens(size.abs(), thread.headline.basis) }</span></div>
+            }
+            if let Some(cache) = point.cache() {
+                <hr />
+                for (part, size) in cache.0.into_iter().enumerate().filter(|&(_, size)| size > 0) {
+                    <div class="row">{ swatch(lane::class(part)) }<span class="name">{ lane::PARTS[part] }</span><span class="number">{ tokens(size as i64, point.window().basis.min(Basis::Estimated)) }</span></div>
+                }
             }
         </div>
     }

@@ -1,19 +1,19 @@
 //! The stacked chart of a thread's calls, with its controls.
 
 mod axis;
+mod lane;
 mod marks;
 mod plot;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use ctxscope_core::report::{LimitSource, Overview, Point, ThreadReport, parse_tokens, thousands};
-use web_sys::{Element, HtmlInputElement};
+use ctxscope_core::report::{LimitSource, Overview, Point, ThreadReport};
+use web_sys::{Element, HtmlElement};
 use yew::prelude::*;
 
-use crate::engine::{self, Command};
+use crate::controls::{LimitField, Menu};
 use crate::figures::{figure, plural, thread_name};
-use crate::header::{chosen, options};
 use crate::state::{Action, Dispatch, Shared, on};
 use axis::Axis;
 pub use plot::preview_chart;
@@ -40,9 +40,11 @@ pub struct Chart {
     /// The column where a drag began.
     anchor: Option<usize>,
     plot: NodeRef,
+    chose_from_menu: bool,
 }
 
 pub enum Input {
+    Thread(usize),
     ByTurn(bool),
     Zoom(Zoom),
     Hover(Option<i32>),
@@ -82,6 +84,7 @@ impl Component for Chart {
             hover: None,
             anchor: None,
             plot: NodeRef::default(),
+            chose_from_menu: false,
         };
         chart.lay_out(context.props(), None);
         chart
@@ -89,7 +92,10 @@ impl Component for Chart {
 
     fn changed(&mut self, context: &Context<Self>, old: &Props) -> bool {
         let props = context.props();
-        if props.thread != old.thread || props.overview != old.overview {
+        if props.thread != old.thread {
+            // The button that led here may be gone, and the keyboard's place with it.
+            self.plot.cast::<HtmlElement>().filter(|_| !self.chose_from_menu).map(|plot| plot.focus());
+            self.chose_from_menu = false;
             self.lay_out(props, None);
         } else if self.axis.column_of(props.call).is_none() {
             self.lay_out(props, self.axis.zoom(self.axis.step_of(props.call), self.axis.view.len()));
@@ -100,6 +106,13 @@ impl Component for Chart {
     fn update(&mut self, context: &Context<Self>, input: Input) -> bool {
         let props = context.props();
         match input {
+            Input::Thread(thread) => {
+                self.chose_from_menu = true;
+                props
+                    .dispatch
+                    .dispatch(Action::SelectThread(props.overview.report.threads[thread].id.clone()));
+                return false;
+            }
             Input::ByTurn(by_turn) => {
                 self.by_turn = by_turn;
                 self.lay_out(props, self.zoom.clone());
@@ -141,6 +154,7 @@ impl Component for Chart {
             let _ = event.target_unchecked_into::<Element>().set_pointer_capture(event.pointer_id());
             (event.button() == 0).then(|| Input::Press(event.client_x()))
         });
+        let has_cache = self.columns.iter().any(|point| point.cache().is_some());
         let unit = if self.by_turn { "turn" } else { "call" };
         let merged = if axis.columns() < axis.view.len() {
             format!("Each column is the largest of up to {} {unit}s. ", axis.steps_in(0).len())
@@ -149,7 +163,7 @@ impl Component for Chart {
         };
         html! {
             <section class="card chart" aria-label="The window, call by call">
-                { self.toolbar(context) }
+                { self.toolbar(context, format!("{merged}Click a {unit}, drag to zoom, ← → to step")) }
                 <div class="frame">
                     <div
                         class="plot" ref={&self.plot} tabindex="0" role="slider" aria-label="Selected call"
@@ -171,12 +185,15 @@ impl Component for Chart {
                             { marks::tooltip(&self.columns[column], axis.call_in(column, points), column, axis, thread) }
                         }
                     </div>
+                    if has_cache {
+                        <lane::Lane overview={props.overview.clone()} thread={props.thread} by_turn={self.by_turn} zoom={self.zoom.clone()} dispatch={props.dispatch.clone()} />
+                    }
                     { marks::ruler(&props.overview.report, thread, axis, &props.dispatch) }
                 </div>
                 <div class="bar-row under">
                     { plot::legend(&self.columns) }
                     <span class="spacer" />
-                    <span class="muted">{ format!("{merged}Click a {unit}, drag to zoom, ← → to step") }</span>
+                    { has_cache.then(lane::legend) }
                 </div>
             </section>
         }
@@ -228,24 +245,9 @@ impl Chart {
         event.prevent_default();
     }
 
-    fn toolbar(&self, context: &Context<Self>) -> Html {
+    fn toolbar(&self, context: &Context<Self>, hint: String) -> Html {
         let (props, link) = (context.props(), context.link());
         let (threads, thread) = (&props.overview.report.threads, props.report());
-        let choose_thread = {
-            let (overview, dispatch) = (props.overview.clone(), props.dispatch.clone());
-            move |event: Event| {
-                dispatch.dispatch(Action::SelectThread(overview.report.threads[chosen(&event)].id.clone()))
-            }
-        };
-        let set_limit = |event: Event| {
-            let field: HtmlInputElement = event.target_unchecked_into();
-            let tokens = parse_tokens(&field.value()).filter(|&tokens| tokens > 0);
-            let is_valid = tokens.is_some() || field.value().trim().is_empty();
-            field.set_custom_validity(if is_valid { "" } else { "Enter a number of tokens, such as 200k." });
-            if field.report_validity() {
-                engine::send(&Command::Limit { tokens });
-            }
-        };
         let zoom = |label: &'static str, sign: &str, zoom: Zoom, disabled: bool| {
             html! { <button aria-label={label} title={label} {disabled} onclick={link.callback(move |_| Input::Zoom(zoom))}>{ sign }</button> }
         };
@@ -256,18 +258,15 @@ impl Chart {
             <div class="bar-row">
                 <h2>{ "Tokens in the window" }</h2>
                 if threads.len() > 1 {
-                    <select aria-label="Thread" onchange={choose_thread}>{ options(threads.iter().map(name), props.thread) }</select>
+                    <Menu label="Thread" options={threads.iter().map(name).collect::<Vec<_>>()} selected={props.thread} onchoose={link.callback(Input::Thread)} />
                 }
                 if let Some(call) = thread.started_by.clone() {
                     <button class="link" onclick={on(&props.dispatch, { let call = call.clone(); move || Action::GoTo(call.clone()) })}>
                         { format!("← from call {} of {}", call.number, call.thread) }
                     </button>
                 }
-                <span class="spacer" />
-                <label>
-                    { "Limit" }
-                    <input size="9" onchange={set_limit} placeholder={thread.limit.map_or("unknown".into(), |limit| thousands(limit.tokens as i64))} />
-                </label>
+                <span class="spacer hint muted">{ hint }</span>
+                <LimitField limit={thread.limit} />
                 <div class="switch">
                     for (label, by_turn) in [("Calls", false), ("Turns", true)] {
                         <button aria-pressed={(self.by_turn == by_turn).to_string()} onclick={link.callback(move |_| Input::ByTurn(by_turn))}>{ label }</button>

@@ -28,7 +28,7 @@ pub fn height(point: &Point) -> i64 {
 }
 
 /// Few columns stand apart as bars; many merge into an area.
-fn bar(path: &mut String, column: usize, columns: usize, bottom: i64, height: i64) {
+pub fn bar(path: &mut String, column: usize, columns: usize, bottom: i64, height: i64) {
     let gap = match columns {
         ..4 => 0.3,
         4..=140 => 0.08,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::Analysis;
+use crate::cache::CacheUse;
 use crate::{Basis, Buckets, CallId, Kind, MeasuredError, Role, Transcript, Usage};
 
 /// A number of tokens, and how it was obtained.
@@ -36,15 +37,6 @@ pub struct CallReport {
     pub cost_usd: Option<f64>,
 }
 
-/// The billed input, split by how the cache served it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct CacheUse {
-    pub read_tokens: u64,
-    pub write_tokens: u64,
-    pub uncached_tokens: u64,
-}
-
 /// Names a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct CallRef {
@@ -57,6 +49,8 @@ pub struct CallRef {
 pub(super) struct Place {
     pub number: usize,
     pub turn: usize,
+    /// The index of a compaction just before it.
+    pub compaction: Option<usize>,
 }
 
 pub(super) fn places(transcript: &Transcript) -> Vec<Place> {
@@ -72,8 +66,11 @@ pub(super) fn places(transcript: &Transcript) -> Vec<Place> {
                 })
                 .any(|block| block.is_prompt());
             turn += usize::from(index == 0 || answers_prompt);
-            places[call] = Place { number: index + 1, turn };
+            places[call] = Place { number: index + 1, turn, compaction: None };
         }
+    }
+    for (index, compaction) in transcript.compactions.iter().enumerate() {
+        compaction.before_call.into_iter().for_each(|call| places[call].compaction = Some(index));
     }
     places
 }
@@ -88,12 +85,12 @@ impl Analysis {
         }
     }
 
-    pub(super) fn buckets(&self, call: CallId) -> Buckets {
+    pub(crate) fn buckets(&self, call: CallId) -> Buckets {
         let counted = self.counts.calls[call].buckets;
         Buckets { not_in_log: self.window(call).tokens - counted.total(), ..counted }
     }
 
-    pub(super) fn call_ref(&self, call: CallId) -> CallRef {
+    pub(crate) fn call_ref(&self, call: CallId) -> CallRef {
         let thread = &self.transcript.threads[self.transcript.calls[call].thread];
         CallRef { thread: thread.id.clone(), number: self.places[call].number }
     }
@@ -112,12 +109,8 @@ impl Analysis {
             basis: count.basis,
             error: count.error,
             buckets: self.buckets(id),
-            cache: call.usage.map(|usage| CacheUse {
-                read_tokens: usage.cache_read_tokens,
-                write_tokens: usage.cache_write_tokens,
-                uncached_tokens: usage.uncached_tokens(),
-            }),
-            cost_usd: self.costs_usd[id],
+            cache: self.cache.calls[id].clone(),
+            cost_usd: self.cost_usd(id),
         }
     }
 }

@@ -59,7 +59,9 @@ impl Analysis {
             let mut traffic = vec![none; transcript.nodes.len()];
             for (id, call) in transcript.calls.iter().enumerate() {
                 if self.counts.calls[id].scale == scale_id {
-                    traffic[call.context].absorb(Traffic { calls: 1, calls_in_turn: 1, first_call: id });
+                    for part in [call.preamble, call.context] {
+                        traffic[part].absorb(Traffic { calls: 1, calls_in_turn: 1, first_call: id });
+                    }
                 }
             }
             for (id, node) in transcript.nodes.iter().enumerate().skip(1).rev() {

@@ -15,6 +15,8 @@ use crate::{BlockId, Bucket, CallId, Error, ErrorCode, Result, ThreadKind};
 pub struct CallDetail {
     pub call: CallReport,
     pub window: Figure,
+    /// The call before it in its conversation.
+    pub previous: Option<CallRef>,
     /// The log records less output for this call than it shows.
     pub cost_is_lower_bound: bool,
     /// The change in `window` since the call before.
@@ -67,24 +69,33 @@ pub struct BlockRow {
     pub excerpt: Option<String>,
 }
 
+/// A block that a call's model saw.
+pub(crate) struct Shown {
+    pub block: BlockId,
+    /// Among all the blocks that the call sent.
+    pub position: usize,
+    pub tokens: i64,
+}
+
 impl Analysis {
-    /// The blocks that a call's model saw, with their sizes, in prompt order.
-    fn visible(&self, call: CallId) -> Vec<(BlockId, i64)> {
+    /// In prompt order.
+    pub(crate) fn visible(&self, call: CallId) -> Vec<Shown> {
         let scale = &self.counts.scales[self.counts.calls[call].scale];
-        let mut blocks = Vec::new();
+        let nodes: Vec<_> = self.transcript.prompt(&self.transcript.calls[call]).collect();
+        let mut shown = Vec::with_capacity(nodes.len());
         let mut in_turn = true;
-        for id in self.transcript.ancestry(self.transcript.calls[call].context) {
+        for (position, id) in (0..nodes.len()).rev().zip(nodes) {
             let node = self.transcript.nodes[id];
             if in_turn || scale.keeps_thinking || !self.transcript.blocks[node.block].is_thinking() {
-                blocks.push((node.block, i64::from(scale.tokens[id])));
+                shown.push(Shown { block: node.block, position, tokens: i64::from(scale.tokens[id]) });
             }
             in_turn &= !node.opens_turn;
         }
-        blocks.reverse();
-        blocks
+        shown.reverse();
+        shown
     }
 
-    fn find_call(&self, wanted: &CallRef) -> Result<CallId> {
+    pub fn find_call(&self, wanted: &CallRef) -> Result<CallId> {
         let missing = |message| Error::new(ErrorCode::BadInput, message);
         let thread = (self.transcript.threads.iter().find(|thread| thread.id == wanted.thread))
             .ok_or_else(|| missing(format!("There is no thread named {:?}.", wanted.thread)))?;
@@ -103,11 +114,11 @@ impl Analysis {
         let previous = self.previous(id);
         // A block can occur more than once in a window, so each occurrence is matched separately.
         let mut unmatched: FxHashMap<BlockId, Vec<i64>> = FxHashMap::default();
-        for (block, tokens) in previous.map(|call| self.visible(call)).unwrap_or_default() {
+        for Shown { block, tokens, .. } in previous.map(|call| self.visible(call)).unwrap_or_default() {
             unmatched.entry(block).or_default().push(tokens);
         }
         let mut rows: FxHashMap<(Bucket, String), Vec<BlockRow>> = FxHashMap::default();
-        for (position, (block, tokens)) in self.visible(id).into_iter().enumerate() {
+        for Shown { block, position, tokens } in self.visible(id) {
             let is_new = unmatched.get_mut(&block).and_then(Vec::pop).is_none();
             let excerpt =
                 excerpts.as_mut().map(|excerpts| excerpts.line(&self.transcript, block)).transpose()?;
@@ -140,6 +151,7 @@ impl Analysis {
         Ok(CallDetail {
             call: self.call_report(id),
             window,
+            previous: previous.map(|call| self.call_ref(call)),
             cost_is_lower_bound: self.headline(&[id], &[], 0).cost_is_lower_bound,
             growth: previous.map(|call| window.tokens - self.window(call).tokens),
             buckets,

@@ -27,11 +27,12 @@ pub struct BlockText {
 }
 
 /// What a block is, without any of its text.
-pub(super) fn label(block: &Block) -> String {
+pub(crate) fn label(block: &Block) -> String {
     let name = |unnamed| block.name.as_deref().unwrap_or(unnamed);
     match block.kind {
         Kind::System => "System prompt".into(),
         Kind::Tool(Availability::Deferred) => format!("{} definition (deferred)", name("Tool")),
+        Kind::Tool(Availability::Unlogged) => format!("{} definition (not in log)", name("Tool")),
         Kind::Tool(_) => format!("{} definition", name("Tool")),
         Kind::ResponseSchema => "Response schema".into(),
         Kind::Text if block.role == Role::Assistant => "Assistant message".into(),

@@ -29,6 +29,7 @@ pub(super) struct Evidence {
     pub set: Option<u64>,
     pub logged: Option<u64>,
     pub published: Option<u64>,
+    /// The largest billed input. A request that was only counted may well not fit.
     pub peak: u64,
     pub compacted_automatically: bool,
 }

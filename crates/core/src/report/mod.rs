@@ -21,6 +21,7 @@ pub use calls::*;
 pub use carried::Item;
 pub use detail::*;
 pub use findings::*;
+pub(crate) use labels::label;
 pub use labels::{BlockText, Excerpts};
 pub use limit::*;
 pub use numbers::*;
@@ -29,8 +30,10 @@ pub use threads::*;
 pub use tools::*;
 pub use totals::*;
 
+use crate::cache::{CacheReport, Explanation};
+use crate::catalog::Model;
 use crate::mask::mask;
-use crate::{Counts, Result, Transcript};
+use crate::{CallId, Compaction, Config, Counts, Result, Transcript};
 
 /// The version of the report's JSON form. It rises when a field changes its meaning or goes away.
 pub const REPORT_VERSION: u32 = 1;
@@ -52,6 +55,8 @@ pub struct Report {
     /// The blocks that cost most over the run, costliest first.
     pub items: Vec<Item>,
     pub tools: ToolsReport,
+    /// Null if the log has neither bills nor whole requests.
+    pub cache: Option<CacheReport>,
     pub findings: Vec<Finding>,
     pub skipped: Vec<SkippedLine>,
     /// Record types that ctxscope does not know, and how often each occurred.
@@ -68,19 +73,28 @@ pub struct SubagentReport {
     pub calls: Vec<CallReport>,
 }
 
-/// A transcript with its counts.
+/// A transcript, with what has been worked out about it: first its counts, then its use of the cache.
 pub struct Analysis {
     pub transcript: Transcript,
     pub counts: Counts,
+    pub cache: Explanation,
+    pub(crate) config: Config,
     /// By call.
     places: Vec<calls::Place>,
-    costs_usd: Vec<Option<f64>>,
 }
 
 impl Analysis {
-    pub fn new(transcript: Transcript, counts: Counts) -> Self {
+    pub fn new(transcript: Transcript, config: Config) -> Self {
         let places = calls::places(&transcript);
-        Self { costs_usd: totals::costs_usd(&transcript), transcript, counts, places }
+        Self { transcript, counts: Counts::default(), cache: Explanation::default(), config, places }
+    }
+
+    pub(crate) fn compacted_before(&self, call: CallId) -> Option<&Compaction> {
+        self.places[call].compaction.map(|index| &self.transcript.compactions[index])
+    }
+
+    pub(crate) fn priced_model(&self, call: CallId) -> Option<&Model> {
+        self.config.model(self.transcript.calls[call].model.as_deref()?)
     }
 
     /// Holds transcript text only if given `excerpts` to read it with.
@@ -100,7 +114,7 @@ impl Analysis {
         let transcript = &self.transcript;
         let carried = self.carried();
         let tools = self.tools(&carried);
-        let totals = Totals::by_file(transcript, &self.costs_usd);
+        let totals = self.totals_by_file();
         let mut unknown_records = BTreeMap::new();
         for (name, count) in transcript.files.iter().flat_map(|file| &file.unknown_records) {
             *unknown_records.entry(mask(name)).or_default() += count;
@@ -117,7 +131,11 @@ impl Analysis {
                 .map(|(file, &totals)| SubagentReport { file: file.name.clone(), totals, calls: Vec::new() })
                 .collect(),
             items: self.costliest(&carried, excerpts)?,
-            findings: findings::about_tools(&tools),
+            findings: findings::about_tools(&tools)
+                .into_iter()
+                .chain(self.cache.advice.as_ref().and_then(Finding::of_advice))
+                .collect(),
+            cache: self.cache.report(),
             tools,
             skipped: SkippedLine::all(transcript),
             unknown_records,

@@ -19,10 +19,21 @@ pub struct Overview {
     pub series: Vec<Vec<Point>>,
 }
 
-/// A call's turn, its input and the basis of that, its buckets in the order of [`Bucket::ALL`], and the fixed
-/// part of the first of those.
+/// A call's turn, its input and the basis of that, its buckets in the order of [`Bucket::ALL`], the fixed
+/// part of the first of those, and its use of the cache.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Point(pub usize, pub i64, pub Basis, pub [i64; Bucket::ALL.len()], pub i64);
+pub struct Point(
+    pub usize,
+    pub i64,
+    pub Basis,
+    pub [i64; Bucket::ALL.len()],
+    pub i64,
+    pub Option<CachePoint>,
+);
+
+/// Tokens read, written and uncached; and for a break, the tokens lost and whether that was avoidable.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct CachePoint(pub [u64; 3], pub Option<(i64, bool)>);
 
 impl Preview {
     pub fn new(transcript: &Transcript) -> Self {
@@ -37,6 +48,10 @@ impl Analysis {
             let fixed_gap = self.fixed_gap(thread);
             let point = |&call: &usize| {
                 let (window, buckets) = (self.window(call), self.buckets(call));
+                let cache = self.cache.calls[call].as_ref().map(|cache| {
+                    let broke = cache.broke.as_ref().map(|broke| (broke.lost_tokens, broke.avoidable));
+                    CachePoint([cache.read_tokens, cache.write_tokens, cache.uncached_tokens], broke)
+                });
                 let fixed = buckets.not_in_log.clamp(0, fixed_gap);
                 Point(
                     self.places[call].turn,
@@ -44,6 +59,7 @@ impl Analysis {
                     window.basis,
                     Bucket::ALL.map(|b| buckets[b]),
                     fixed,
+                    cache,
                 )
             };
             thread.calls.iter().map(point).collect()
@@ -63,6 +79,10 @@ impl Point {
 
     pub fn size(&self, bucket: Bucket) -> i64 {
         self.3[bucket as usize]
+    }
+
+    pub fn cache(&self) -> Option<CachePoint> {
+        self.5
     }
 
     pub fn fixed_gap(&self) -> i64 {

@@ -5,7 +5,7 @@ use ts_rs::TS;
 
 use super::limit::Evidence;
 use super::{Analysis, CallRef, Figure, Limit, Totals};
-use crate::{Basis, Buckets, CallId, Compaction, Coverage, Thread, ThreadKind, catalog};
+use crate::{Basis, Buckets, CallId, Compaction, Coverage, Thread, ThreadKind};
 
 /// The figures that sum up a sequence of calls.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -72,9 +72,6 @@ pub struct Gap {
     pub advice: String,
 }
 
-const CAPTURE_ADVICE: &str = "Mostly tool definitions and system prompt, which the agent does not log. To see \
-    them, record the requests with a logging proxy and open that log. Claude Code can also save them itself: \
-    set OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open a .request.json file.";
 const MIDWAY_ADVICE: &str = "This log starts mid-conversation, so the gap also holds earlier history.";
 const SERVER_ADVICE: &str = "The server holds history that these requests only refer to. Log the calls that \
     created it in the same file.";
@@ -95,7 +92,7 @@ impl Analysis {
         let mut buckets = Buckets::default();
         let (mut input_basis, mut basis, mut visible_output) = (Basis::Billed, Basis::Exact, 0);
         for &call in calls {
-            totals.add(&self.transcript.calls[call], self.costs_usd[call]);
+            totals.add(&self.transcript.calls[call], self.cost_usd(call));
             buckets += self.buckets(call);
             input_basis = input_basis.max(self.window(call).basis);
             basis = basis.max(self.counts.calls[call].basis);
@@ -140,7 +137,7 @@ impl Analysis {
     }
 
     /// The call before this one in its thread; for a branch's first, the call that it left from.
-    pub(super) fn previous(&self, call: CallId) -> Option<CallId> {
+    pub(crate) fn previous(&self, call: CallId) -> Option<CallId> {
         let thread = &self.transcript.threads[self.transcript.calls[call].thread];
         match self.places[call].number {
             1 => thread.started_by.filter(|_| thread.kind == ThreadKind::Branch),
@@ -161,8 +158,8 @@ impl Analysis {
         let limit = Evidence {
             set,
             logged: calls().filter_map(|call| call.window).max(),
-            published: models.iter().filter_map(|model| catalog::find(model)?.window).max(),
-            peak: headline.peak_window.tokens as u64,
+            published: models.iter().filter_map(|model| self.config.model(model)?.window).max(),
+            peak: calls().filter_map(|call| call.billed()).max().unwrap_or(0),
             compacted_automatically: full().any(|compaction| compaction.automatic == Some(true)),
         }
         .limit();
@@ -207,8 +204,10 @@ impl Analysis {
         let advice = match call.coverage {
             Coverage::Whole => return None,
             Coverage::ServerHeld => SERVER_ADVICE.to_owned(),
-            Coverage::History if thread.starts_midway => format!("{MIDWAY_ADVICE} {CAPTURE_ADVICE}"),
-            Coverage::History => CAPTURE_ADVICE.to_owned(),
+            Coverage::History if thread.starts_midway => {
+                format!("{MIDWAY_ADVICE} {}", self.transcript.capture_advice)
+            }
+            Coverage::History => self.transcript.capture_advice.to_owned(),
         };
         let fixed = self.fixed_gap(thread);
         Some(Gap { fixed, growth: self.buckets(id).not_in_log - fixed, advice })

@@ -69,6 +69,7 @@ struct Tally {
     cost: ToolCost,
     defined: bool,
     refused: bool,
+    is_providers: bool,
 }
 
 impl Analysis {
@@ -85,7 +86,11 @@ impl Analysis {
             else {
                 continue;
             };
+            if block.kind == Kind::Tool(Availability::Unlogged) {
+                continue;
+            }
             let tally = tallies.entry(name).or_default();
+            tally.is_providers |= block.is_server_side || block.kind == Kind::Tool(Availability::Provider);
             tally.cost.carried_tokens += carried.carried_tokens;
             if let Kind::Tool(availability) = block.kind {
                 tally.defined = true;
@@ -103,6 +108,10 @@ impl Analysis {
         }
         let definitions_logged = tallies.values().any(|tally| tally.defined)
             && self.transcript.calls.iter().all(|call| call.coverage != Coverage::History);
+        // The provider's own tools are declared under one name and called under another.
+        let providers = || tallies.values().filter(|tally| tally.is_providers);
+        let is_unmatched = |tally: &Tally| !tally.defined && !tally.refused;
+        let names_may_differ = providers().any(|tally| tally.defined) && tallies.values().any(is_unmatched);
         let mut tools: Vec<ToolReport> = tallies
             .into_iter()
             .map(|(name, tally)| ToolReport {
@@ -110,7 +119,12 @@ impl Analysis {
                 server: server_of(name).map(str::to_owned),
                 status: match tally {
                     Tally { refused: true, .. } => ToolStatus::Missing,
-                    Tally { defined: false, .. } if definitions_logged => ToolStatus::Missing,
+                    Tally { is_providers: true, .. } | Tally { defined: false, .. } if names_may_differ => {
+                        ToolStatus::Used
+                    }
+                    Tally { defined: false, is_providers: false, .. } if definitions_logged => {
+                        ToolStatus::Missing
+                    }
                     Tally { defined: true, cost: ToolCost { uses: 0, .. }, .. } => ToolStatus::NeverUsed,
                     _ => ToolStatus::Used,
                 },

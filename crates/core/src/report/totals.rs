@@ -1,10 +1,10 @@
 //! What a log says on its own, without tokenizing.
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Call, Transcript, catalog};
+use super::Analysis;
+use crate::{Call, CallId, Transcript};
 
 /// Sums of billed usage.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -38,22 +38,17 @@ pub struct SkippedLine {
     pub reason: String,
 }
 
-/// By call.
-pub(super) fn costs_usd(transcript: &Transcript) -> Vec<Option<f64>> {
-    let mut models = FxHashMap::default();
-    let mut cost = |call: &Call| {
-        call.billed()?;
-        let model = models.entry(call.model.clone()?).or_insert_with_key(|name| catalog::find(name));
-        model.as_ref()?.cost_usd(&call.usage?, call.time.as_deref())
-    };
-    transcript.calls.iter().map(&mut cost).collect()
-}
+impl Analysis {
+    pub(super) fn cost_usd(&self, id: CallId) -> Option<f64> {
+        let call = &self.transcript.calls[id];
+        self.priced_model(id)?.cost_usd(&call.billed().and(call.usage)?, call.time.as_deref())
+    }
 
-impl Totals {
-    pub(super) fn by_file(transcript: &Transcript, costs: &[Option<f64>]) -> Vec<Self> {
-        let mut totals = vec![Self::default(); transcript.files.len()];
-        for (call, &cost) in transcript.calls.iter().zip(costs) {
-            totals[transcript.threads[call.thread].file].add(call, cost);
+    pub(super) fn totals_by_file(&self) -> Vec<Totals> {
+        let transcript = &self.transcript;
+        let mut totals = vec![Totals::default(); transcript.files.len()];
+        for (id, call) in transcript.calls.iter().enumerate() {
+            totals[transcript.threads[call.thread].file].add(call, self.cost_usd(id));
         }
         for compaction in transcript.compactions.iter().filter(|compaction| !compaction.micro) {
             totals[compaction.file].compactions += 1;
@@ -61,6 +56,13 @@ impl Totals {
         totals
     }
 
+    pub fn totals_report(&self) -> TotalsReport {
+        let (format, skipped) = (self.transcript.format.to_owned(), SkippedLine::all(&self.transcript));
+        TotalsReport { format, totals: self.totals_by_file()[0], skipped }
+    }
+}
+
+impl Totals {
     pub(super) fn add(&mut self, call: &Call, cost_usd: Option<f64>) {
         let usage = call.usage.unwrap_or_default();
         self.calls += 1;
@@ -71,16 +73,6 @@ impl Totals {
         match cost_usd {
             Some(cost) => *self.cost_usd.get_or_insert(0.0) += cost,
             None => self.unpriced_calls += 1,
-        }
-    }
-}
-
-impl TotalsReport {
-    pub fn new(transcript: &Transcript) -> Self {
-        Self {
-            format: transcript.format.to_owned(),
-            totals: Totals::by_file(transcript, &costs_usd(transcript))[0],
-            skipped: SkippedLine::all(transcript),
         }
     }
 }

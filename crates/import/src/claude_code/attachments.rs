@@ -3,8 +3,9 @@
 use ctxscope_core::{Kind, Role};
 use serde_json::Value;
 
-use crate::builder::{Builder, Draft};
+use crate::builder::Builder;
 use crate::dialect::content::{Place, push_content};
+use crate::draft::Draft;
 use crate::json::{Parsed, Raw, is_opaque};
 
 /// A type, its label, and the bytes of fixed wording around its data, sized from the growth of billed input.

@@ -7,13 +7,19 @@ mod attachments;
 mod records;
 mod windows;
 
-use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
+use ctxscope_core::{FileId, Result};
 use serde::Deserialize;
 
 use crate::builder::Builder;
 use crate::detect::{Format, Identity};
 use crate::json::Str;
+
+const CAPTURE_ADVICE: &str = "Mostly the system prompt and tool definitions, which Claude Code does not log. To \
+    see them, run it with OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open a .request.json file, or record \
+    the requests with a logging proxy.";
+/// Longer than nearly any record.
+const TAIL_BYTES: u64 = 256 << 10;
 
 /// Record types that add nothing to a prompt.
 const BOOKKEEPING: [&str; 14] = [
@@ -53,6 +59,15 @@ pub fn identify(json: &str) -> Option<Identity> {
     Some(Identity { format: Format::ClaudeCode, session, parent })
 }
 
+/// A resumed session opens with records of the one that it continues. Its own ID is in its last.
+pub fn last_session(sources: &dyn Sources, file: FileId) -> Option<String> {
+    const KEY: &[u8] = b"\"sessionId\":";
+    let mut tail = vec![0; sources.size(file).min(TAIL_BYTES) as usize];
+    sources.read(file, sources.size(file) - tail.len() as u64, &mut tail).ok()?;
+    let value = &tail[memchr::memmem::rfind(&tail, KEY)? + KEY.len()..];
+    serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
+}
+
 /// A session that never reached the model may hold nothing else.
 pub fn is_bookkeeping(json: &str) -> bool {
     serde_json::from_str(json).is_ok_and(|record: Signature| BOOKKEEPING.contains(&&*record.kind))
@@ -63,5 +78,6 @@ pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<&'static str
     let mut log = records::Log::default();
     builder.read_file(sources, &mut log)?;
     windows::rebuild(builder, &log);
+    builder.transcript.capture_advice = CAPTURE_ADVICE;
     Ok("claude-code")
 }

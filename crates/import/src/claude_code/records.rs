@@ -2,17 +2,20 @@
 
 use std::rc::Rc;
 
-use ctxscope_core::{BlockId, Kind, Role, Usage};
+use ctxscope_core::{BlockId, Kind, RecordedMiss, Role, Usage};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{BOOKKEEPING, arguments, attachments};
-use crate::builder::{Builder, Draft, Importer};
+use crate::builder::{Builder, Importer};
+use crate::clock;
+use crate::dialect::caching::recorded_miss;
 use crate::dialect::content::{Place, push_content};
 use crate::dialect::injected::INJECTED;
 use crate::dialect::usage::LoggedUsage;
-use crate::json::{Parsed, Raw, Str, iso_time};
+use crate::draft::Draft;
+use crate::json::{Parsed, Raw, Str};
 use crate::subagents::Spawn;
 
 /// The tool that starts a sub-agent has had both names.
@@ -59,6 +62,8 @@ struct Message<'a> {
     model: Option<Str<'a>>,
     content: Option<Raw<'a>>,
     usage: Option<LoggedUsage>,
+    #[serde(default)]
+    diagnostics: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,6 +101,7 @@ pub struct Entry {
     pub parent: Option<Key>,
     /// Set in a sub-agent's records; empty in versions that gave sub-agents no ID.
     pub agent: Option<Rc<str>>,
+    pub time: Option<f64>,
     pub effect: Effect,
 }
 
@@ -118,7 +124,8 @@ pub struct Reply {
     pub first_entry: usize,
     pub blocks: Vec<BlockId>,
     pub model: Option<Rc<str>>,
-    pub time: Option<Box<str>>,
+    pub version: Option<Rc<str>>,
+    pub recorded_miss: Option<RecordedMiss>,
     /// None if no model was called.
     pub usage: Option<Usage>,
 }
@@ -168,6 +175,7 @@ impl Importer for Log {
         self.entries.push(Entry {
             parent: key(&record.parent_uuid).or(key(&record.logical_parent_uuid)),
             agent,
+            time: record.timestamp.as_deref().and_then(clock::seconds),
             effect,
         });
         Ok(())
@@ -253,13 +261,15 @@ impl Log {
                 first_entry: self.entries.len(),
                 blocks: Vec::new(),
                 model: message.model.as_deref().map(|model| builder.name(model)),
-                time: record.timestamp.as_deref().and_then(iso_time),
+                version: record.version.as_deref().map(|version| builder.name(version)),
+                recorded_miss: None,
                 usage: None,
             });
             self.replies.len() - 1
         });
         let reply = &mut self.replies[index];
         reply.blocks.extend(blocks);
+        reply.recorded_miss = recorded_miss(&message.diagnostics).or(reply.recorded_miss.take());
         reply.usage = message.billed().or(reply.usage);
         Ok(Effect::Reply(index))
     }

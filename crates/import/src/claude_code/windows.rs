@@ -6,8 +6,9 @@ use ctxscope_core::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::records::{Effect, Log};
-use crate::builder::{Builder, Draft};
-use crate::subagents;
+use crate::builder::Builder;
+use crate::draft::Draft;
+use crate::{clock, subagents};
 
 /// What a microcompaction leaves of a result.
 const CLEARED: &str = "[Old tool result content cleared]";
@@ -59,13 +60,17 @@ pub fn rebuild(builder: &mut Builder, log: &Log) {
                 calls[id] = Some(builder.add_call(Call {
                     thread,
                     model: reply.model.clone(),
-                    time: reply.time.clone(),
+                    time: entry.time.and_then(clock::utc),
+                    // A reply is logged when its first block is complete; the record before it, when the request began.
+                    sent: tree.parents[index].and_then(|parent| log.entries[parent].time).or(entry.time),
+                    agent_version: reply.version.clone(),
+                    recorded_miss: reply.recorded_miss.clone(),
                     context: input.context,
                     usage: reply.usage,
                     settings: Settings { api: Api::Messages, ..Settings::default() },
                     coverage: Coverage::History,
-                    window: None,
                     output: reply.blocks.clone(),
+                    ..Call::default()
                 }));
                 for compaction in unplaced.remove(&entry.agent).unwrap_or_default() {
                     builder.transcript.compactions[compaction].before_call = calls[id];

@@ -4,12 +4,15 @@ use ctxscope_core::{Availability, Kind, Outcome, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::injected;
 use super::tools::Deferred;
-use crate::builder::{Builder, Draft};
+use super::{caching, injected};
+use crate::builder::Builder;
+use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, is_opaque, sealed_bytes};
 use crate::media;
 
+/// Claude Code's first system block changes with each request, and the server does not hash it.
+const BILLING_HEADER: &str = "x-anthropic-billing-header";
 /// Results hold parts, and documents hold parts in turn; nothing real goes deeper.
 const MAX_DEPTH: u8 = 4;
 
@@ -36,6 +39,9 @@ struct Part<'a> {
     image_url: Option<Raw<'a>>,
     file_data: Option<Raw<'a>>,
     detail: Option<Str<'a>>,
+    #[serde(default, alias = "prompt_cache_breakpoint")]
+    cache_control: Value,
+    citations: Option<Raw<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,6 +66,13 @@ pub struct Place<'a> {
     pub call_id: Option<&'a str>,
     pub deferred: Option<&'a Deferred>,
     pub depth: u8,
+    pub is_server_side: bool,
+}
+
+impl Place<'_> {
+    fn push(&self, builder: &mut Builder, draft: Draft) {
+        builder.push(Draft { is_server_side: self.is_server_side, ..draft.in_call(self.call_id) });
+    }
 }
 
 pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed {
@@ -70,9 +83,18 @@ pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed
     let Ok(parts) = content.parse::<Vec<Part>>() else {
         return push_as_json(builder, content, place);
     };
+    let mut spelled: Vec<Raw> = Vec::new();
     for (index, part) in parts.iter().enumerate() {
+        builder.reading(part.kind.as_deref().unwrap_or(content.json()));
         if !push_part(builder, part, place)? {
-            push_as_json(builder, content.parse::<Vec<Raw>>()?[index], place)?;
+            if spelled.is_empty() {
+                spelled = content.parse()?;
+            }
+            push_as_json(builder, spelled[index], place)?;
+        }
+        caching::mark(builder, &part.cache_control, false);
+        if part.citations.is_some_and(|citations| citations.json().contains("\"cache_control\"")) {
+            builder.mark(false, true);
         }
     }
     Ok(())
@@ -81,8 +103,9 @@ pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed
 /// Adds a tool's result: always at least one block, which bears the cost of the result's framing.
 pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, place: Place) -> Parsed {
     let opening = content.map_or("", Raw::opening);
-    let outcome = match opening.contains("No such tool available") || opening.starts_with("unsupported call")
-    {
+    let is_refusal =
+        failed && opening.trim_start_matches("<tool_use_error>").starts_with("Error: No such tool available");
+    let outcome = match is_refusal || opening.starts_with("unsupported call") {
         true => Outcome::NoSuchTool,
         false if failed => Outcome::Failure,
         false => Outcome::Success,
@@ -101,6 +124,7 @@ pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, pl
     let parts = array.parse::<Vec<Part>>().unwrap_or_default();
     if let [Part { text: text @ Some(_), .. }] = parts[..] {
         push_text(builder, text, place(false));
+        caching::mark(builder, &parts[0].cache_control, false);
         return Ok(());
     }
     push_text(builder, None, place(false));
@@ -114,7 +138,10 @@ pub fn push_text(builder: &mut Builder, text: Option<Raw>, place: Place) {
         (None, Role::User, Some(text)) => injected::classify(text),
         _ => (Kind::Text, None),
     };
-    builder.push(Draft::raw(kind, text).named(name.or(place.name)).in_call(place.call_id));
+    let is_ignored =
+        kind == Kind::System && text.is_some_and(|text| text.opening().starts_with(BILLING_HEADER));
+    let hashing = if is_ignored { Hashing::Ignored } else { Hashing::Whole };
+    place.push(builder, Draft { hashing, ..Draft::raw(kind, text).named(name.or(place.name)) });
 }
 
 /// Adds a value of a kind that we do not know, as its JSON without any encoded bytes.
@@ -123,15 +150,19 @@ pub fn push_as_json(builder: &mut Builder, value: Raw, place: Place) -> Parsed {
         match value {
             Value::String(text) if is_opaque(text) => text.clear(),
             Value::Array(items) => items.iter_mut().for_each(strip),
-            Value::Object(fields) => fields.values_mut().for_each(strip),
+            Value::Object(fields) => {
+                fields.shift_remove("cache_control");
+                fields.values_mut().for_each(strip);
+            }
             _ => {}
         }
     }
+    builder.reading(value.json());
     let mut value: Value = value.parse()?;
     strip(&mut value);
     let kind = place.kind.unwrap_or(injected::INJECTED);
     let name = place.name.or(value["type"].as_str());
-    builder.push(Draft::text(kind, &value.to_string()).named(name).in_call(place.call_id));
+    place.push(builder, Draft::text(kind, &value.to_string()).named(name));
     Ok(())
 }
 
@@ -146,20 +177,28 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
             let kind = Kind::Thinking { sealed_bytes: sealed_bytes(sealed) };
             builder.push(Draft::raw(kind, part.thinking).identified_by(sealed));
         }
-        "tool_use" | "server_tool_use" | "mcp_tool_use" => {
+        kind @ ("tool_use" | "server_tool_use" | "mcp_tool_use") => {
             let call_id = part.id.as_deref().or(part.name.as_deref());
-            builder.push(Draft::raw(Kind::ToolCall, part.input).named(part.name.as_deref()).in_call(call_id));
+            let place = Place { call_id, is_server_side: kind != "tool_use", ..place };
+            place.push(builder, Draft::raw(Kind::ToolCall, part.input).named(part.name.as_deref()));
         }
         kind if kind.ends_with("tool_result") && place.depth < MAX_DEPTH => {
-            let place = Place { call_id: part.tool_use_id.as_deref(), name: None, ..place };
+            let place = Place {
+                call_id: part.tool_use_id.as_deref(),
+                name: None,
+                is_server_side: kind != "tool_result",
+                ..place
+            };
             push_result(builder, part.content, part.is_error == Some(true), place)?;
         }
         "tool_reference" | "tool_addition" => {
             let reference = part.tool.map(Raw::parse::<Part>).transpose()?;
             let name = reference.as_ref().unwrap_or(part).name.as_deref();
-            if let Some(definition) = name.and_then(|name| place.deferred?.get(name)) {
-                builder.push(Draft::text(Kind::Tool(Availability::Loaded), definition).named(name));
-            }
+            let draft = match name.and_then(|name| place.deferred?.get(name)) {
+                Some(definition) => Draft::text(Kind::Tool(Availability::Loaded), definition),
+                None => Draft::text(Kind::Tool(Availability::Unlogged), ""),
+            };
+            place.push(builder, draft.named(name));
         }
         "compaction" if part.content.is_some() => {
             builder.push(Draft::raw(Kind::Summary { sealed_bytes: 0 }, part.content));
@@ -188,6 +227,6 @@ fn push_media(builder: &mut Builder, part: &Part, media_type: &str, place: Place
     }
     let detail = media::detail(source.detail.as_deref().or(part.detail.as_deref()));
     let kind = Kind::Media(media::describe(source.data.or(source.url), media_type, detail));
-    builder.push(Draft::text(kind, "").identified_by(holder).in_call(place.call_id));
+    place.push(builder, Draft::text(kind, "").identified_by(holder));
     Ok(())
 }

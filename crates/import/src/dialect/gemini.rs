@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::content::{Place, push_as_json, push_text};
 use super::messages;
-use crate::builder::{Builder, Draft};
+use crate::builder::Builder;
+use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, sealed_bytes};
 use crate::media;
 
@@ -71,6 +72,7 @@ pub struct Turns {
 impl Turns {
     /// `role` overrides the turn's own. The SDKs also take a bare string or bare parts for a turn.
     pub fn push(&mut self, builder: &mut Builder, raw: Raw, role: Option<Role>) -> Parsed {
+        builder.reading(raw.json());
         let turn = if raw.is_object() { raw.parse()? } else { Turn { role: None, parts: None } };
         builder.open(role.unwrap_or_else(|| messages::role(turn.role.as_deref().unwrap_or_default())));
         if turn.role.is_some() && turn.parts.is_none() {
@@ -97,12 +99,11 @@ impl Turns {
         }
         if let Some(call) = &part.function_call {
             let id = call.id(&mut self.calls);
-            builder
-                .push(Draft::raw(Kind::ToolCall, call.args).named(call.name.as_deref()).in_call(Some(&id)));
+            builder.push(call.draft(Kind::ToolCall, &id));
         } else if let Some(result) = &part.function_response {
             let id = result.id(&mut self.results);
             let kind = Kind::ToolResult { outcome: Outcome::Success, continues: false };
-            builder.push(Draft::raw(kind, result.args).named(result.name.as_deref()).in_call(Some(&id)));
+            builder.push(result.draft(kind, &id));
             for attached in result.parts.iter().flatten() {
                 self.push_part(builder, attached, Some(&id));
             }
@@ -125,6 +126,11 @@ impl Turns {
 }
 
 impl Function<'_> {
+    fn draft<'d>(&'d self, kind: Kind, id: &'d str) -> Draft<'d> {
+        let hashing = if self.id.is_some() { Hashing::Whole } else { Hashing::WithoutCallId };
+        Draft { hashing, ..Draft::raw(kind, self.args).named(self.name.as_deref()).in_call(Some(id)) }
+    }
+
     fn id(&self, seen: &mut usize) -> String {
         *seen += 1;
         self.id

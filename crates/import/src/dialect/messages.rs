@@ -3,9 +3,11 @@
 use ctxscope_core::{Kind, Role};
 use serde::Deserialize;
 
+use super::caching;
 use super::content::{Place, push_content, push_result, push_text};
 use super::tools::Deferred;
-use crate::builder::{Builder, Draft};
+use crate::builder::Builder;
+use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str};
 
 #[derive(Deserialize)]
@@ -19,6 +21,9 @@ pub struct Message<'a> {
     function_call: Option<Function<'a>>,
     reasoning_content: Option<Raw<'a>>,
     reasoning: Option<Raw<'a>>,
+    /// Gateways take a marker on a whole message.
+    #[serde(default)]
+    cache_control: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +54,13 @@ pub fn role(name: &str) -> Role {
 
 impl Message<'_> {
     pub fn push(&self, builder: &mut Builder, deferred: &Deferred) -> Parsed {
+        builder.reading(&self.role);
+        self.push_blocks(builder, deferred)?;
+        caching::mark(builder, &self.cache_control, false);
+        Ok(())
+    }
+
+    fn push_blocks(&self, builder: &mut Builder, deferred: &Deferred) -> Parsed {
         let role = role(&self.role);
         let place = Place { name: self.name.as_deref(), deferred: Some(deferred), ..Place::default() };
         builder.open(role);

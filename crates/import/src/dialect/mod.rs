@@ -1,5 +1,6 @@
 //! The providers' request and response bodies. Agents' logs reuse their messages and items.
 
+pub mod caching;
 pub mod content;
 pub mod gemini;
 pub mod injected;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::content::{Place, push_content};
 use super::messages::Message;
 use super::tools::{self, Deferred};
-use super::{gemini, responses};
+use super::{caching, gemini, responses};
 use crate::builder::Builder;
 use crate::json::{Parsed, Raw, Str, wrong_shape};
 use crate::media;
@@ -30,10 +30,19 @@ pub struct Request<'a> {
     parallel_tool_calls: Option<bool>,
     thinking: Value,
     reasoning: Value,
-    response_format: Value,
-    text: Value,
-    output_config: Value,
-    output_format: Value,
+    response_format: Option<Raw<'a>>,
+    text: Option<Raw<'a>>,
+    output_config: Option<Raw<'a>>,
+    output_format: Option<Raw<'a>>,
+    cache_control: Value,
+    prompt_cache_options: Value,
+    prompt_cache_key: Value,
+    reasoning_effort: Value,
+    verbosity: Value,
+    service_tier: Value,
+    speed: Value,
+    #[serde(alias = "mediaResolution")]
+    media_resolution: Option<Str<'a>>,
     #[serde(alias = "generationConfig")]
     generation_config: Value,
     anthropic_version: Option<Raw<'a>>,
@@ -129,16 +138,19 @@ impl<'a> Request<'a> {
             .iter()
             .find_map(|key| self.generation_config[key].as_str());
         let mut turns = gemini::Turns::default();
-        turns.resolution = media::detail(resolution);
+        turns.resolution = media::detail(resolution.or(config.media_resolution.as_deref()));
 
+        builder.take_markers();
         builder.resume(Role::System);
         let deferred =
             tools::push_all(builder, self.tools.or(self.functions).or(config.tools), Availability::Declared)?;
         tools::push_all(builder, self.mcp_servers, Availability::Provider)?;
-        for format in
-            [&self.response_format, &self.text["format"], &self.output_config["format"], &self.output_format]
+        for holder in
+            [self.response_format, self.text, self.output_config, self.output_format].into_iter().flatten()
         {
-            tools::push_response_schema(builder, format);
+            let value: Value = holder.parse()?;
+            builder.reading(holder.json());
+            tools::push_response_schema(builder, value.get("format").unwrap_or(&value));
         }
         if let Some(system) = self.system.or(self.instructions).filter(|system| system.json() != "\"\"") {
             builder.open(Role::System);
@@ -156,16 +168,18 @@ impl<'a> Request<'a> {
             let block = &builder.transcript.blocks[block];
             matches!(block.kind, Kind::Summary { .. }) && block.role == Role::Assistant
         };
-        history.drain(..history.iter().rposition(is_compaction).unwrap_or(0));
+        let ignored = history.drain(..history.iter().rposition(is_compaction).unwrap_or(0)).len();
+        let mut markers = builder.take_markers();
+        markers.retain(|marker| !(preamble.len()..preamble.len() + ignored).contains(&marker.position));
+        markers
+            .iter_mut()
+            .filter(|marker| marker.position >= preamble.len())
+            .for_each(|marker| marker.position -= ignored);
+        let mut settings = self.settings(builder, url)?;
+        settings.caching.markers = markers;
         let stored =
             self.conversation.or(config.conversation).or(self.prompt).is_some_and(|id| id.json() != "false");
-        Ok(Prompt {
-            preamble,
-            history,
-            settings: self.settings(builder, url),
-            server_held: refers_to_items || stored,
-            turns,
-        })
+        Ok(Prompt { preamble, history, settings, server_held: refers_to_items || stored, turns })
     }
 
     /// Returns whether any item refers to what only the server has.
@@ -188,10 +202,30 @@ impl<'a> Request<'a> {
         Ok(false)
     }
 
-    fn settings(&self, builder: &mut Builder, url: &str) -> Settings {
+    fn settings(&self, builder: &mut Builder, url: &str) -> Parsed<Settings> {
+        let parsed = |raw: Option<Raw>| raw.map_or(Ok(Value::Null), Raw::parse);
+        let output_config: Value = parsed(self.output_config)?;
+        let options = serde_json::json!({
+            "tool_choice": self.tool_choice,
+            "parallel_tool_calls": self.parallel_tool_calls,
+            "thinking": self.thinking,
+            "reasoning": self.reasoning,
+            "reasoning_effort": self.reasoning_effort,
+            "verbosity": self.verbosity,
+            "text": {"verbosity": parsed(self.text)?["verbosity"]},
+            "output_config": {"effort": output_config["effort"]},
+            "speed": self.speed,
+            "service_tier": self.service_tier,
+            "cache_control": self.cache_control,
+            "prompt_cache_options": self.prompt_cache_options,
+            "prompt_cache_key": self.prompt_cache_key,
+            "cachedContent": parsed(self.conversation)?,
+        });
         let choice = if self.tool_choice.is_null() { &self.function_call } else { &self.tool_choice };
         let named = choice["name"].as_str().or(choice["function"]["name"].as_str());
-        Settings {
+        Ok(Settings {
+            caching: caching::of_request(&options),
+            options: builder.shared_options(options),
             api: self.api(url),
             tool_choice: match (named, choice.as_str().or(choice["type"].as_str())) {
                 (Some(name), _) => ToolChoice::Named(builder.name(name)),
@@ -201,13 +235,13 @@ impl<'a> Request<'a> {
             serial_tools: self.parallel_tool_calls == Some(false)
                 || choice["disable_parallel_tool_use"] == true,
             thinking_budget: self.thinking["type"] == "enabled",
-            task_budget: self.output_config["task_budget"].is_object(),
+            task_budget: output_config["task_budget"].is_object(),
             pro_mode: self.reasoning["mode"] == "pro",
             keeps_thinking: match self.reasoning["context"].as_str() {
                 Some("all_turns") => Some(true),
                 Some("current_turn") => Some(false),
                 _ => None,
             },
-        }
+        })
     }
 }

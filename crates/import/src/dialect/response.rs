@@ -1,13 +1,13 @@
 //! A response body of any of the four APIs, whole or streamed.
 
-use ctxscope_core::{BlockId, Role, Usage};
+use ctxscope_core::{BlockId, RecordedMiss, Role, Usage};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::content::{Place, push_content};
 use super::messages::Message;
 use super::usage::LoggedUsage;
-use super::{gemini, responses};
+use super::{caching, gemini, responses};
 use crate::builder::Builder;
 use crate::json::{Parsed, Raw, Str};
 
@@ -20,6 +20,10 @@ struct Body<'a> {
     #[serde(alias = "usageMetadata", alias = "usage_metadata")]
     usage: Option<Map<String, Value>>,
     error: Option<Raw<'a>>,
+    #[serde(default, alias = "prompt_cache_diagnostics")]
+    diagnostics: Value,
+    #[serde(alias = "created_at", alias = "createTime")]
+    created: Option<Raw<'a>>,
     content: Option<Raw<'a>>,
     output: Option<Raw<'a>>,
     #[serde(alias = "candidates")]
@@ -42,6 +46,8 @@ pub struct Response {
     pub model: Option<String>,
     pub output: Vec<BlockId>,
     pub failed: bool,
+    pub created: Option<f64>,
+    pub recorded_miss: Option<RecordedMiss>,
     usage: Map<String, Value>,
 }
 
@@ -79,6 +85,8 @@ impl Response {
         self.id = body.id.as_deref().map(str::to_owned).or(self.id.take());
         self.model =
             body.model.as_deref().filter(|model| !model.is_empty()).map(str::to_owned).or(self.model.take());
+        self.created = self.created.or(body.created.and_then(crate::clock::seconds_of));
+        self.recorded_miss = caching::recorded_miss(&body.diagnostics).or(self.recorded_miss.take());
         self.usage.extend(body.usage.into_iter().flatten().filter(|(_, value)| !value.is_null()));
         self.failed = (self.failed || body.error.is_some()) && self.usage.is_empty();
     }

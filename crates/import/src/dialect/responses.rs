@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use super::content::{Place, push_as_json, push_content, push_result, push_text};
 use super::{injected, messages, tools};
-use crate::builder::{Builder, Draft};
+use crate::builder::Builder;
+use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str, sealed_bytes};
 
 #[derive(Deserialize)]
@@ -19,9 +20,10 @@ struct Item<'a> {
     call_id: Option<Str<'a>>,
     name: Option<Str<'a>>,
     namespace: Option<Str<'a>>,
-    #[serde(alias = "input")]
+    #[serde(alias = "input", alias = "operation", alias = "code", alias = "queries")]
     arguments: Option<Raw<'a>>,
     action: Option<Raw<'a>>,
+    #[serde(alias = "outputs", alias = "results")]
     output: Option<Raw<'a>>,
     summary: Option<Vec<SummaryPart<'a>>>,
     encrypted_content: Option<Raw<'a>>,
@@ -46,6 +48,7 @@ pub enum Pushed {
 /// only its place tells one stripped reasoning item from the next.
 pub fn push_item(builder: &mut Builder, raw: Raw, agent_log: Option<&str>) -> Parsed<Pushed> {
     let item: Item = raw.parse()?;
+    builder.reading(raw.json());
     match item.kind.as_deref().unwrap_or(if item.role.is_some() { "message" } else { "item_reference" }) {
         "message" => {
             let role = messages::role(item.role.as_deref().unwrap_or_default());
@@ -64,7 +67,18 @@ pub fn push_item(builder: &mut Builder, raw: Raw, agent_log: Option<&str>) -> Pa
             }
         }
         "reasoning" => {
-            let summary: Vec<&str> = item.summary.iter().flatten().map(|part| &*part.text).collect();
+            // An open model returns its reasoning whole, as content.
+            let content = item
+                .content
+                .and_then(|parts| parts.parse::<Vec<SummaryPart>>().ok())
+                .filter(|parts| !parts.is_empty());
+            let summary: Vec<&str> = content
+                .as_ref()
+                .or(item.summary.as_ref())
+                .into_iter()
+                .flatten()
+                .map(|part| &*part.text)
+                .collect();
             let kind = Kind::Thinking { sealed_bytes: sealed_bytes(item.encrypted_content) };
             let identity =
                 item.id.or(item.encrypted_content).map(Raw::json).or(agent_log).unwrap_or_default();
@@ -86,11 +100,18 @@ pub fn push_item(builder: &mut Builder, raw: Raw, agent_log: Option<&str>) -> Pa
             let name = tools::qualified(item.namespace.as_deref(), name);
             let call_id = item.call_id.as_deref().or(item.id.map(Raw::json)).or(agent_log).unwrap_or(&name);
             builder.open(Role::Assistant);
-            builder.push(
-                Draft::raw(Kind::ToolCall, item.arguments.or(item.action))
-                    .named(Some(&name))
-                    .in_call(Some(call_id)),
-            );
+            // The provider's own tools have no call ID, and carry their result with them.
+            let is_server_side = item.call_id.is_none();
+            let call = Draft::raw(Kind::ToolCall, item.arguments.or(item.action)).named(Some(&name));
+            builder.push(Draft { is_server_side, ..call.in_call(Some(call_id)) });
+            if item.output.is_some() {
+                push_result(
+                    builder,
+                    item.output,
+                    false,
+                    Place { call_id: Some(call_id), is_server_side, ..Place::default() },
+                )?;
+            }
         }
         kind if kind.ends_with("_call_output") => {
             let place = Place { call_id: item.call_id.as_deref(), ..Place::default() };

@@ -4,7 +4,9 @@ use ctxscope_core::{Availability, Kind};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use crate::builder::{Builder, Draft};
+use super::caching;
+use crate::builder::Builder;
+use crate::draft::Draft;
 use crate::json::{Parsed, Raw};
 
 /// Definitions that stay out of the prompt until a reference loads them, by name.
@@ -24,7 +26,11 @@ pub fn qualified(namespace: Option<&str>, name: &str) -> String {
 pub fn push_all(builder: &mut Builder, tools: Option<Raw>, availability: Availability) -> Parsed<Deferred> {
     let mut deferred = Deferred::default();
     for tool in tools.map(Raw::one_or_many).transpose()?.unwrap_or_default() {
-        push(builder, &tool.parse()?, None, availability, &mut deferred);
+        builder.reading(tool.json());
+        let mut tool: Value = tool.parse()?;
+        let marker = tool.as_object_mut().and_then(|fields| fields.shift_remove("cache_control"));
+        push(builder, &tool, None, availability, &mut deferred);
+        caching::mark(builder, &marker.unwrap_or_default(), false);
     }
     Ok(deferred)
 }
@@ -45,6 +51,7 @@ fn push(
             .for_each(|member| push(builder, member, tool["name"].as_str(), availability, deferred));
     }
     let function = tool.get("function").or(tool.get("custom")).unwrap_or(tool);
+    let identity = &as_hashed(tool);
     let is_ours = matches!(tool["type"].as_str(), None | Some("function" | "custom"));
     let Some(name) = function["name"].as_str().filter(|_| is_ours).map(|name| qualified(namespace, name))
     else {
@@ -52,9 +59,11 @@ fn push(
         let key =
             || tool.as_object()?.iter().find(|(_, value)| !value.is_null()).map(|(key, _)| key.as_str());
         let kind = tool["type"].as_str().or_else(key).unwrap_or_default();
-        builder.push(
-            Draft::text(Kind::Tool(Availability::Provider), kind).named(tool["name"].as_str().or(Some(kind))),
-        );
+        builder.push(Draft {
+            identity,
+            ..Draft::text(Kind::Tool(Availability::Provider), kind)
+                .named(tool["name"].as_str().or(Some(kind)))
+        });
         return;
     };
     // Chat templates print a Chat tool exactly as it was passed.
@@ -62,17 +71,37 @@ fn push(
         if tool.get("function").is_some() { tool.to_string() } else { chat_shape(function).to_string() };
     let is_deferred = tool["defer_loading"] == true && availability == Availability::Declared;
     let kind = Kind::Tool(if is_deferred { Availability::Deferred } else { availability });
-    builder.push(Draft::text(kind, &definition).named(Some(&name)));
+    builder.push(Draft { identity, ..Draft::text(kind, &definition).named(Some(&name)) });
     if is_deferred {
         deferred.insert(name, definition);
     }
 }
 
+/// A server reads a tool's own fields by name. Only inside them does key order count.
+fn as_hashed(tool: &Value) -> String {
+    let fields = |object: &Value| {
+        object
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| *key != "function" && !value.is_null())
+            .map(|(key, value)| format!("{key}:{value}"))
+            .collect::<Vec<_>>()
+    };
+    let mut fields = [fields(tool), fields(&tool["function"])].concat();
+    fields.sort();
+    fields.join(",")
+}
+
 fn chat_shape(function: &Value) -> Value {
     let schema =
         SCHEMA_KEYS.iter().map(|key| &function[key]).find(|schema| !schema.is_null()).unwrap_or(&Value::Null);
-    let fields =
-        [("name", &function["name"]), ("description", &function["description"]), ("parameters", schema)];
+    let fields = [
+        ("name", &function["name"]),
+        ("description", &function["description"]),
+        ("parameters", schema),
+        ("input_examples", &function["input_examples"]),
+    ];
     let present = fields.into_iter().filter(|(_, value)| !value.is_null());
     json!({"type": "function", "function": present.map(|(key, value)| (key.to_owned(), value.clone())).collect::<Map<_, _>>()})
 }

@@ -47,7 +47,21 @@ impl HubModel {
         Ok(Self { tokenizer, options, template })
     }
 
-    pub fn render(&self, messages: &[Value], tools: &[Value]) -> Result<String> {
+    fn encode(&self, text: &str) -> Result<Vec<tokenizers::Token>> {
+        let mut tokens = Vec::new();
+        self.tokenizer
+            .encode_into(text, &self.options, &mut tokens)
+            .map_err(|error| failure("The tokenizer failed", error))?;
+        Ok(tokens)
+    }
+}
+
+impl OpenModel for HubModel {
+    fn count_text(&self, text: &str) -> Result<usize> {
+        Ok(self.encode(text)?.len())
+    }
+
+    fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>> {
         let missing = || {
             failure(
                 "There is no chat template",
@@ -55,22 +69,9 @@ impl HubModel {
             )
         };
         let template = self.template.as_ref().ok_or_else(missing)?;
-        template
+        let prompt = template
             .render(messages, tools)
-            .map_err(|error| failure("The chat template refused the request", error))
-    }
-}
-
-impl OpenModel for HubModel {
-    fn count_text(&self, text: &str) -> Result<usize> {
-        let mut tokens = Vec::new();
-        self.tokenizer
-            .encode_into(text, &self.options, &mut tokens)
-            .map_err(|error| failure("The tokenizer failed", error))?;
-        Ok(tokens.len())
-    }
-
-    fn count_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<usize> {
-        self.count_text(&self.render(messages, tools)?)
+            .map_err(|error| failure("The chat template refused the request", error))?;
+        Ok(self.encode(&prompt)?.into_iter().map(u32::from).collect())
     }
 }

@@ -10,6 +10,9 @@ pub fn tool(function: &Value) -> String {
     if function["description"].as_str().is_some_and(|description| !description.is_empty()) {
         fields["description"] = function["description"].clone();
     }
+    if function["input_examples"].is_array() {
+        fields["input_examples"] = function["input_examples"].clone();
+    }
     format!("<function>{}</function>", Dumps { sort_keys: true, ..DEFAULT }.to_string(&fields))
 }
 

@@ -1,13 +1,52 @@
-import { loadEngine } from "../engine.js";
-import { CtxscopeError } from "../errors.js";
+import { readFileSync } from "node:fs";
+import { runAt } from "../discover.js";
+import { loadEngine, type HostFile } from "../engine.js";
+import { CtxscopeError, messageOf } from "../errors.js";
+import { fileAt, streamedFile } from "../files.js";
+import type { Config } from "../generated/types.js";
+import type { ModelOptions } from "../run.js";
 
 export const COUNTING_OPTIONS = {
   json: { type: "boolean" },
   model: { type: "string" },
   tokenizer: { type: "string" },
+  config: { type: "string" },
+  cache: { type: "string" },
 } as const;
 
-export const STANDARD_INPUT = "standard input";
+export function modelOptions(values: Partial<Record<"model" | "tokenizer" | "config" | "cache", string>>): ModelOptions {
+  const config = values.config === undefined ? {} : readConfig(values.config);
+  const changes = typeof config.cache === "object" ? config.cache : {};
+  const cache = values.cache === undefined ? {} : { cache: { ...changes, like: values.cache } };
+  return { model: values.model, tokenizer: values.tokenizer, config: { ...config, ...cache } };
+}
+
+function readConfig(path: string): Config {
+  try {
+    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as Config) };
+  } catch (cause) {
+    // A parser's message quotes the file, which may be the wrong one and hold anything.
+    throw new CtxscopeError("badInput", cause instanceof SyntaxError ? `${path} is not valid JSON.` : messageOf(cause), { cause });
+  }
+}
+
+export function inputAt(path: string): Promise<HostFile> {
+  return path === "-" ? streamedFile("standard input", process.stdin) : fileAt(path);
+}
+
+export async function runInput(path: string, withSubagents: boolean): Promise<HostFile[]> {
+  return path === "-" ? [await inputAt(path)] : runAt(path, withSubagents);
+}
+
+export function failOn<Gate extends string>(value: string | undefined, gates: Gate[]): Gate | undefined {
+  if (value === undefined || gates.includes(value as Gate)) return value as Gate | undefined;
+  throw new CtxscopeError("badInput", `--fail-on takes ${gates.join(" or ")}, not "${value}".`);
+}
+
+export function tripGate(reason: string): void {
+  console.error(`ctxscope: failed: ${reason}.`);
+  process.exitCode = 1;
+}
 
 export function onePath(positionals: string[]): string {
   if (positionals.length === 1) return positionals[0]!;

@@ -1,6 +1,7 @@
 // One call's window, for a terminal.
 import { BUCKET_LABELS } from "../generated/labels.js";
 import type { Basis, BucketDetail, CallDetail } from "../generated/types.js";
+import { verdictLines } from "./cache-text.js";
 import { bar, change, figure, percent, plural, tokens } from "./figures.js";
 import { bold, clip, dim, section, table, wrap } from "./terminal.js";
 
@@ -37,8 +38,8 @@ export function callText({
       buckets.flatMap((bucket) => bucketLines(bucket, window.tokens, call.basis)),
       "lrrrl",
     ),
-    ...section(
-      "New since the call before",
+    ...section("Cache", verdictLines(call.cache)),
+    ...section("New since the call before",
       growth === null ? [] : listed(blocks.filter((block) => block.isNew)),
     ),
     ...section(

@@ -1,16 +1,14 @@
 import { parseArgs } from "node:util";
-import { fileAt, streamedFile } from "../files.js";
 import type { RequestCount } from "../generated/types.js";
 import { countRequests } from "../run.js";
-import { COUNTING_OPTIONS, onePath, STANDARD_INPUT } from "./arguments.js";
+import { COUNTING_OPTIONS, inputAt, modelOptions, onePath } from "./arguments.js";
 import { bucketRows, percent, tokens } from "./figures.js";
 import { bold, dim, print, table, wrap } from "./terminal.js";
 
 export async function main(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({ args, options: COUNTING_OPTIONS, allowPositionals: true });
-  const path = onePath(positionals);
-  const file = await (path === "-" ? streamedFile(STANDARD_INPUT, process.stdin) : fileAt(path));
-  const counts = JSON.parse(await countRequests(file, values)) as RequestCount[];
+  const file = await inputAt(onePath(positionals));
+  const counts = JSON.parse(await countRequests(file, modelOptions(values))) as RequestCount[];
   if (values.json) process.stdout.write(counts.map((count) => `${JSON.stringify(count)}\n`).join(""));
   else print(counts.length === 1 ? one(counts[0]!) : many(counts));
 }

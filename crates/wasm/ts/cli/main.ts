@@ -3,25 +3,36 @@ import { readFileSync } from "node:fs";
 import { CtxscopeError } from "../errors.js";
 import { printable } from "./terminal.js";
 
-const HELP = `ctxscope shows what fills an LLM agent's context window.
+const HELP = `ctxscope shows what fills an LLM agent's context window, and why its prompt cache broke.
 
-  ctxscope report PATH     What a run cost and what filled its window
+  ctxscope report PATH     What a run cost, why its cache broke, and what filled its window
       --call N             One call's window, down to its blocks
       --thread ID          With --call: a sub-agent's or a branch's call
       --totals             Only the billed totals, without tokenizing
       --limit TOKENS       The context window, if it is not the logged or assumed one
       --text               With --json: include excerpts of the transcript
+      --fail-on cache-break, --min-hit-rate 80%
+                           Exit with 1 on an avoidable break, or a lower hit rate
 
   ctxscope count FILE      The size of a request body, or of one a line
+
+  ctxscope diff A B        Whether request B keeps A's cached prefix, and where it does not
+      --calls N,M          Compare two calls of the one log A
+      --fail-on cache-break
+
+  ctxscope lint PATH       What in a request wastes the cache, or will be refused
+      --fail-on error|warning
 
   ctxscope view [PATH]     Open the viewer in a browser
       --port N             Listen on this port of 127.0.0.1
       --no-open            Only print the address
 
-For report and count:
+For all but view:
       --json               Print JSON
       --model ID           Count as this model
       --tokenizer SOURCE   An open model's folder or Hugging Face ID, for exact counts
+      --cache NAME         Whose cache to simulate, such as vllm or llama.cpp
+      --config FILE        Your own prices and cache rules
 
 PATH is a Claude Code or Codex transcript, an API log, or - for standard input.
 Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.
@@ -30,6 +41,8 @@ Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/s
 const COMMANDS = new Map<string, () => Promise<{ main(args: string[]): Promise<void> }>>([
   ["report", () => import("./report.js")],
   ["count", () => import("./count.js")],
+  ["diff", () => import("./diff.js")],
+  ["lint", () => import("./lint.js")],
   ["view", () => import("./view.js")],
 ]);
 

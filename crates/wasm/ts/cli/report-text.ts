@@ -9,6 +9,7 @@ import type {
   ToolCost,
   TotalsReport,
 } from "../generated/types.js";
+import { cacheSections, callName } from "./cache-text.js";
 import { bucketRows, dollars, figure, percent, plural, stack, tokens, whole } from "./figures.js";
 import { bold, clip, dim, printable, section, table, WIDTH, wrap } from "./terminal.js";
 
@@ -53,8 +54,9 @@ export function reportText(name: string, report: Report): string[] {
     ...table(headlineRows(report, main), "ll"),
     ...section(
       "Findings",
-      report.findings.flatMap((finding) => wrap(finding.message)),
+      report.findings.flatMap((finding) => wrap(`${finding.reason} ${finding.fix}`)),
     ),
+    ...cacheSections(report.cache),
     ...section("The window, call by call", calls.length > 1 ? chart(calls, main) : []),
     ...section(
       "What fills the final window",
@@ -84,7 +86,7 @@ function costOf({ totals, costIsLowerBound }: Headline): string {
   return totals.costUsd === null ? "no price" : `${costIsLowerBound ? "≥ " : ""}${dollars(totals.costUsd)}`;
 }
 
-function headlineRows({ headline, totals, subagents }: Report, main: ThreadReport): string[][] {
+function headlineRows({ headline, totals, subagents, cache }: Report, main: ThreadReport): string[][] {
   const times =
     headline.timesFinalWindow === null
       ? ""
@@ -106,6 +108,7 @@ function headlineRows({ headline, totals, subagents }: Report, main: ThreadRepor
       ? []
       : [["Cache", `${bold(percent(headline.cacheShare))} of the input was read from it`]]),
     ...(headline.totals.costUsd === null ? [] : [["Cost", `${bold(costOf(headline))} at API list prices`]]),
+    ...(cache?.uncachedUsd ? [["", `${headline.costIsLowerBound ? "≥ " : ""}${dollars(cache.uncachedUsd)} with no caching; ~${dollars(cache.idealUsd ?? 0)} with no avoidable break`]] : []),
     ["Peak", `${bold(figure(headline.peakWindow))} tokens${limit}`],
   ];
 }
@@ -156,7 +159,7 @@ function itemLines({ items, headline }: Report): string[] {
       percent(item.share, 1),
       dim(`${tokens(item.tokens, headline.basis)} × ${whole(item.calls)}`),
       clip(item.label, 26),
-      item.excerpt ?? "",
+      `${item.firstCall.thread === "main" ? "" : `[from call ${callName(item.firstCall)}] `}${item.excerpt ?? ""}`,
     ]);
   return table(rows, "rrrlt");
 }

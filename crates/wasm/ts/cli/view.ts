@@ -11,8 +11,8 @@ import { pipeline } from "node:stream/promises";
 import { parseArgs } from "node:util";
 import { runsAt } from "../discover.js";
 import type { HostFile } from "../engine.js";
-import { fileAt, statOf, streamedFile } from "../files.js";
-import { onePath, STANDARD_INPUT, wholeNumber } from "./arguments.js";
+import { statOf } from "../files.js";
+import { inputAt, onePath, wholeNumber } from "./arguments.js";
 
 /** How `served/runs.json` lists each run's files. A file's bytes are at `served/<run>/<file>`, by index. */
 export interface ServedFile {
@@ -57,9 +57,8 @@ export async function main(args: string[]): Promise<void> {
 }
 
 async function runsOf(path: string): Promise<HostFile[][]> {
-  if (path === "-") return [[await streamedFile(STANDARD_INPUT, process.stdin)]];
-  const stats = statOf(path);
-  return stats.isFile() || stats.isDirectory() ? runsAt(path) : [[await fileAt(path)]];
+  const stats = path === "-" ? undefined : statOf(path);
+  return stats?.isFile() || stats?.isDirectory() ? runsAt(path) : [[await inputAt(path)]];
 }
 
 type Route = (response: ServerResponse) => unknown;

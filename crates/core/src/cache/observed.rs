@@ -1,0 +1,193 @@
+//! Verdicts on calls whose whole request is in the log.
+
+use super::advice::Trials;
+use super::baseline::{Baseline, Index, Relation};
+use super::change::{Change, outline};
+use super::prompt::Prompt;
+use super::rules::Entries;
+use super::simulate::{Overlap, Prediction, Simulator};
+use super::verdict::Judgement;
+use super::{CacheUse, Cause, Evidence, Inspector, Tier};
+use crate::report::thousands;
+use crate::{CallId, Result};
+
+/// Leaving less than this after the last breakpoint is a design, not a fault.
+const WORTH_A_BREAKPOINT: i64 = 1024;
+
+pub struct Observer<'i, 'a> {
+    inspector: &'i Inspector<'a>,
+    index: Index,
+    simulator: Simulator,
+    pub trials: Trials,
+    /// Most requests are compared with the one before.
+    latest: Option<Prompt<'a>>,
+}
+
+/// A request set against its baseline.
+struct Comparison<'p, 'a> {
+    before: &'p Prompt<'a>,
+    relation: Relation,
+    change: Option<Change>,
+    kept_tokens: i64,
+}
+
+impl<'i, 'a> Observer<'i, 'a> {
+    pub fn new(inspector: &'i Inspector<'a>) -> Self {
+        Self {
+            inspector,
+            index: Index::default(),
+            simulator: Simulator::default(),
+            trials: Trials::default(),
+            latest: None,
+        }
+    }
+
+    /// Calls must come in log order.
+    pub fn judge(&mut self, id: CallId) -> Result<CacheUse> {
+        let inspector = self.inspector;
+        let prompt = inspector.prompt(id);
+        let baseline = self.index.visit(&prompt);
+        let latest =
+            self.latest.take().filter(|latest| baseline.is_some_and(|baseline| baseline.call == latest.id));
+        let is_latest = latest.is_some();
+        let before = latest.or_else(|| baseline.map(|baseline| inspector.prompt(baseline.call)));
+        let comparison = before
+            .as_ref()
+            .zip(baseline)
+            .map(|(before, baseline)| self.compare(before, &prompt, baseline))
+            .transpose()?;
+        let overlap = comparison.as_ref().map_or(Overlap::default(), |comparison| Overlap {
+            parts: comparison.before.shared_parts(&prompt),
+            tokens: comparison.kept_tokens,
+            sent: comparison.before.call.sent,
+            is_latest,
+        });
+        let prediction = self.simulator.run(&prompt, &prompt.breakpoints(), overlap);
+        self.trials.run(inspector, &prompt, prediction.usage);
+
+        let mut judgement = match comparison {
+            Some(comparison) => self.weigh(&prompt, comparison, &prediction),
+            None => Judgement::of(Cause::Start, Evidence::Observed),
+        };
+        let has_nothing_cached = prompt.cached_tokens() == 0
+            && prompt.call.usage.is_none_or(|usage| usage.cache_read_tokens + usage.cache_write_tokens == 0);
+        if judgement.lost_tokens == 0
+            && has_nothing_cached
+            && (judgement.cause == Cause::Hit || !prompt.breakpoints().is_empty())
+        {
+            let is_unmarked = prompt.total >= prompt.rules.minimum && prompt.breakpoints().is_empty();
+            judgement.cause = if is_unmarked { Cause::NoBreakpoint } else { Cause::UnderMinimum };
+        }
+        self.latest = Some(prompt);
+        Ok(inspector.verdict(id, judgement, Some(prediction.usage)))
+    }
+
+    fn compare<'p>(
+        &self,
+        before: &'p Prompt<'a>,
+        prompt: &Prompt,
+        Baseline { relation, .. }: Baseline,
+    ) -> Result<Comparison<'p, 'a>> {
+        // That another conversation has other messages needs no closer look.
+        let change = match outline(before, prompt) {
+            Some(change) if change.tier == Tier::Messages && relation == Relation::Unrelated => Some(change),
+            _ => self.inspector.change(before, prompt)?,
+        };
+        Ok(Comparison {
+            kept_tokens: self.inspector.kept_tokens(before, prompt, change.as_ref())?,
+            before,
+            relation,
+            change,
+        })
+    }
+
+    fn weigh(&self, prompt: &Prompt, comparison: Comparison, prediction: &Prediction) -> Judgement {
+        let Comparison { before, relation, change, kept_tokens } = comparison;
+        let (rules, call) = (&prompt.rules, prompt.call);
+        let predicted = prediction.usage.cache_read_tokens as i64;
+        let billed = call.billed().and(call.usage).map(|usage| usage.cache_read_tokens as i64);
+        let read = billed.unwrap_or(predicted);
+        // Our sizes are set against billed ones, so they get the benefit of our own error on this call.
+        let doubt = self.inspector.analysis.buckets(prompt.id).not_in_log.abs();
+        let slack = rules.slack() + doubt;
+
+        // What this call repeats, and could have read if nothing had been in the way.
+        let is_compacted = self.inspector.analysis.compacted_before(prompt.id).is_some();
+        let is_accident = change.as_ref().is_some_and(|change| change.kind.is_accidental());
+        let repeated = match relation {
+            Relation::Continues(parts) if change.is_some() => prompt.tokens_before(parts),
+            Relation::SameOpening
+                if is_accident || change.as_ref().is_some_and(|change| change.tier != Tier::Messages) =>
+            {
+                before.total.min(prompt.total)
+            }
+            Relation::Unrelated if is_accident => prompt.tokens_before(prompt.preamble),
+            _ => kept_tokens.min(prompt.total),
+        };
+        let cached = repeated.min(before.cached_tokens());
+        let lose = |judgement: Judgement, could_read: i64| Judgement {
+            against: Some(before.id),
+            lost_tokens: could_read - read,
+            ..judgement
+        };
+        let breaking = change.filter(|_| kept_tokens < cached);
+        let quiet = Judgement::of(
+            if is_compacted {
+                Cause::Compaction
+            } else if relation == Relation::Unrelated {
+                Cause::Start
+            } else {
+                Cause::Hit
+            },
+            Evidence::Observed,
+        );
+
+        if cached < rules.minimum.max(1)
+            || cached - read <= if breaking.is_some() { rules.step + doubt } else { slack }
+        {
+            if rules.entries == Entries::Breakpoints
+                && repeated - read.max(cached) >= WORTH_A_BREAKPOINT.max(rules.minimum)
+            {
+                return lose(Judgement::of(Cause::NoBreakpoint, Evidence::Observed), repeated);
+            }
+            let disagreement = (billed.is_some() && cached - predicted > slack && read > predicted + slack).then(|| {
+                format!("The requests in this log allow a read of about {}, yet {} was billed. A request that is not in it may have written the entry.", thousands(predicted), thousands(read))
+            });
+            return Judgement { disagreement, ..quiet };
+        }
+        let judgement = match (breaking, prediction.obstacle) {
+            _ if is_compacted => quiet,
+            // An entry that has expired would have been lost with or without the change.
+            (_, Some((Cause::Expired, idle_seconds))) => {
+                Judgement { idle_seconds, ..Judgement::of(Cause::Expired, Evidence::Observed) }
+            }
+            (Some(change), _) => Judgement::changed(change, Evidence::Observed),
+            (None, Some((cause, _))) => Judgement::of(cause, Evidence::Observed),
+            // What the two share does not end where the earlier one set a breakpoint.
+            (None, None) if cached - predicted > slack && rules.entries == Entries::Breakpoints => {
+                if cached - read < WORTH_A_BREAKPOINT {
+                    return quiet;
+                }
+                Judgement::of(Cause::NoBreakpoint, Evidence::Observed)
+            }
+            (None, None) if rules.best_effort => Judgement::of(Cause::Routing, Evidence::Inferred),
+            (None, None) => {
+                let untimed = if call.sent.is_none() {
+                    " The log has no times, so the entry may have expired."
+                } else {
+                    ""
+                };
+                let disagreement = format!(
+                    "The requests allow a read of about {}, yet {} was billed.{untimed}",
+                    thousands(predicted),
+                    thousands(read)
+                );
+                Judgement {
+                    disagreement: Some(disagreement),
+                    ..Judgement::of(Cause::Unexplained, Evidence::None)
+                }
+            }
+        };
+        lose(judgement, cached)
+    }
+}

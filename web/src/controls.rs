@@ -1,0 +1,93 @@
+//! Controls whose state the browser keeps, and that must follow ours.
+
+use ctxscope_core::report::{Limit, LimitSource, parse_tokens, thousands};
+use web_sys::{HtmlDialogElement, HtmlInputElement, HtmlSelectElement};
+use yew::prelude::*;
+
+use crate::engine::{self, Command};
+
+#[derive(PartialEq, Properties)]
+pub struct MenuProps {
+    #[prop_or_default]
+    pub class: &'static str,
+    pub label: &'static str,
+    pub options: Vec<String>,
+    pub selected: usize,
+    pub onchoose: Callback<usize>,
+}
+
+#[component]
+pub fn Menu(MenuProps { class, label, options, selected, onchoose }: &MenuProps) -> Html {
+    let (menu, selected) = (use_node_ref(), *selected);
+    // After every render, since a choice that failed leaves `selected` as it was.
+    use_effect({
+        let menu = menu.clone();
+        move || {
+            menu.cast::<HtmlSelectElement>().iter().for_each(|menu| menu.set_selected_index(selected as i32))
+        }
+    });
+    let onchange = onchoose
+        .reform(|event: Event| event.target_unchecked_into::<HtmlSelectElement>().selected_index() as usize);
+    html! {
+        <select ref={menu} class={*class} aria-label={*label} {onchange}>
+            { for options.iter().map(|option| html! { <option>{ option }</option> }) }
+        </select>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct LimitProps {
+    pub limit: Option<Limit>,
+}
+
+/// Rendered only when the limit changes, so nothing disturbs typing.
+#[component]
+pub fn LimitField(LimitProps { limit }: &LimitProps) -> Html {
+    let onchange = |event: Event| {
+        let field: HtmlInputElement = event.target_unchecked_into();
+        let tokens = parse_tokens(&field.value()).filter(|&tokens| tokens > 0);
+        let is_valid = tokens.is_some() || field.value().trim().is_empty();
+        field.set_custom_validity(if is_valid { "" } else { "Enter a number of tokens, such as 200k." });
+        if field.report_validity() {
+            engine::send(&Command::Limit { tokens });
+        }
+    };
+    let written = |limit: Limit| thousands(limit.tokens as i64);
+    let value = limit.filter(|limit| limit.source == LimitSource::Set).map(written).unwrap_or_default();
+    html! { <label>{ "Limit" }<input size="9" {value} {onchange} placeholder={limit.map_or("unknown".into(), written)} /></label> }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct DialogProps {
+    pub title: String,
+    /// Beside the title.
+    pub aside: Html,
+    pub onclose: Callback<Event>,
+    pub children: Html,
+}
+
+/// A modal dialog. Whatever in it has the class `focus` is scrolled into view.
+#[component]
+pub fn Dialog(DialogProps { title, aside, onclose, children }: &DialogProps) -> Html {
+    let dialog = use_node_ref();
+    use_effect_with(dialog.clone(), |dialog| {
+        let Some(dialog) = dialog.cast::<HtmlDialogElement>() else { return };
+        let _ = dialog.show_modal();
+        let marks = dialog.get_elements_by_class_name("focus");
+        (0..marks.length()).filter_map(|index| marks.item(index)).for_each(|mark| mark.scroll_into_view());
+    });
+    let close = {
+        let dialog = dialog.clone();
+        move |_| dialog.cast::<HtmlDialogElement>().iter().for_each(HtmlDialogElement::close)
+    };
+    html! {
+        <dialog ref={dialog} aria-labelledby="dialog-title" closedby="any" {onclose}>
+            <div class="bar-row">
+                <h2 id="dialog-title">{ title }</h2>
+                { aside.clone() }
+                <button onclick={close}>{ "Close" }</button>
+            </div>
+            { children.clone() }
+        </dialog>
+    }
+}
