@@ -51,7 +51,6 @@ export async function readAgreement() {
       tally[isWarm ? "warm" : "judged"]++;
       if (!isWarm && billed > 0 === predicted > 0) tally.agreeing++;
       if (!isWarm && billed > 0 && predicted > 0) tally.errors.push(Math.abs(predicted / billed - 1));
-      if (process.env.SHOW && !isWarm && Math.abs(predicted - billed) > 0.01 * billed) console.log(model, usage.inputTokens, billed, predicted, cache.cause, cache.break?.reason, cache.disagreement);
     }
   }
   return providers;

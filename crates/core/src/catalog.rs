@@ -65,13 +65,14 @@ pub(crate) fn spelling(id: &str) -> String {
     let id = id.rsplit('/').next().unwrap_or_default();
     let id = id.rsplit("anthropic.").next().unwrap_or_default();
     let id = id.split(['[', ':']).next().unwrap_or_default();
-    id.trim_end_matches("-v1").trim_end_matches("-v2").replace(['.', '@'], "-")
+    id.replace(['.', '@'], "-")
 }
 
 /// The model's name without a snapshot date: `us.anthropic.claude-opus-4-5-20251101-v1:0` is `claude-opus-4-5`.
 pub fn base_name(id: &str) -> String {
     let id = spelling(id);
-    let mut parts: Vec<&str> = id.trim_end_matches("-latest").split('-').collect();
+    let id = ["-latest", "-v1", "-v2"].iter().fold(id.as_str(), |id, suffix| id.trim_end_matches(suffix));
+    let mut parts: Vec<&str> = id.split('-').collect();
     let is_date = |part: &&str| matches!(part.len(), 4 | 8) && part.bytes().all(|byte| byte.is_ascii_digit());
     if let Some(date) = parts.iter().position(is_date) {
         parts.truncate(date.max(1));

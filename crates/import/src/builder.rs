@@ -147,7 +147,8 @@ impl Builder {
     }
 
     pub fn push(&mut self, draft: Draft) -> BlockId {
-        let opens_message = self.message.as_mut().is_none_or(|(_, empty)| std::mem::take(empty));
+        let opens_message = draft.hashing != Hashing::Ignored
+            && self.message.as_mut().is_none_or(|(_, empty)| std::mem::take(empty));
         let answers_call = draft.call_id.is_some() && draft.kind != Kind::ToolCall;
         let role = if answers_call { Role::Tool } else { self.role() };
         // A definition that a result loads keeps its own name.

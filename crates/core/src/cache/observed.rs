@@ -88,9 +88,10 @@ impl<'i, 'a> Observer<'i, 'a> {
         prompt: &Prompt,
         Baseline { relation, .. }: Baseline,
     ) -> Result<Comparison<'p, 'a>> {
-        // That another conversation has other messages needs no closer look.
+        // Where entries end on block boundaries, another conversation's messages need no closer look.
+        let is_apart = relation == Relation::Unrelated && prompt.rules.entries != Entries::Prefixes;
         let change = match outline(before, prompt) {
-            Some(change) if change.tier == Tier::Messages && relation == Relation::Unrelated => Some(change),
+            Some(change) if change.tier == Tier::Messages && is_apart => Some(change),
             _ => self.inspector.change(before, prompt)?,
         };
         Ok(Comparison {
@@ -114,14 +115,11 @@ impl<'i, 'a> Observer<'i, 'a> {
         // What this call repeats, and could have read if nothing had been in the way.
         let is_compacted = self.inspector.analysis.compacted_before(prompt.id).is_some();
         let is_accident = change.as_ref().is_some_and(|change| change.kind.is_accidental());
+        let is_before_messages = change.as_ref().is_some_and(|change| change.tier != Tier::Messages);
         let repeated = match relation {
             Relation::Continues(parts) if change.is_some() => prompt.tokens_before(parts),
-            Relation::SameOpening
-                if is_accident || change.as_ref().is_some_and(|change| change.tier != Tier::Messages) =>
-            {
-                before.total.min(prompt.total)
-            }
-            Relation::Unrelated if is_accident => prompt.tokens_before(prompt.preamble),
+            Relation::SameOpening if is_accident || is_before_messages => before.total.min(prompt.total),
+            Relation::Unrelated if is_accident && is_before_messages => prompt.tokens_before(prompt.preamble),
             _ => kept_tokens.min(prompt.total),
         };
         let cached = repeated.min(before.cached_tokens());

@@ -79,6 +79,7 @@ impl Turns {
             return Ok(());
         }
         for part in turn.parts.unwrap_or(raw).one_or_many()? {
+            builder.reading(part.json());
             if part.is_string() {
                 push_text(builder, Some(part), Place::default());
             } else if !self.push_part(builder, &part.parse()?, None) {

@@ -2,6 +2,7 @@
 
 use ctxscope_core::{Availability, Kind};
 use rustc_hash::FxHashMap;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::caching;
@@ -12,6 +13,7 @@ use crate::json::{Parsed, Raw};
 /// Definitions that stay out of the prompt until a reference loads them, by name.
 pub type Deferred = FxHashMap<String, String>;
 
+const GROUP_KEYS: [&str; 3] = ["functionDeclarations", "function_declarations", "tools"];
 const SCHEMA_KEYS: [&str; 5] =
     ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "format"];
 
@@ -26,13 +28,38 @@ pub fn qualified(namespace: Option<&str>, name: &str) -> String {
 pub fn push_all(builder: &mut Builder, tools: Option<Raw>, availability: Availability) -> Parsed<Deferred> {
     let mut deferred = Deferred::default();
     for tool in tools.map(Raw::one_or_many).transpose()?.unwrap_or_default() {
-        builder.reading(tool.json());
-        let mut tool: Value = tool.parse()?;
-        let marker = tool.as_object_mut().and_then(|fields| fields.shift_remove("cache_control"));
-        push(builder, &tool, None, availability, &mut deferred);
-        caching::mark(builder, &marker.unwrap_or_default(), false);
+        let marker = push_group_or_tool(builder, tool, None, availability, &mut deferred)?;
+        caching::mark(builder, &marker, false);
     }
     Ok(deferred)
+}
+
+/// Gemini's function declarations, or a namespace.
+#[derive(Deserialize)]
+struct Group<'a> {
+    #[serde(borrow, alias = "functionDeclarations", alias = "function_declarations")]
+    tools: Vec<Raw<'a>>,
+}
+
+/// Returns the cache marker, which is no part of the definition.
+fn push_group_or_tool(
+    builder: &mut Builder,
+    raw: Raw,
+    namespace: Option<&str>,
+    availability: Availability,
+    deferred: &mut Deferred,
+) -> Parsed<Value> {
+    builder.reading(raw.json());
+    let mut tool: Value = raw.parse()?;
+    let marker = tool.as_object_mut().and_then(|fields| fields.shift_remove("cache_control"));
+    if GROUP_KEYS.iter().any(|key| tool[key].is_array()) {
+        for member in raw.parse::<Group>()?.tools {
+            push_group_or_tool(builder, member, tool["name"].as_str(), availability, deferred)?;
+        }
+    } else {
+        push(builder, &tool, namespace, availability, deferred);
+    }
+    Ok(marker.unwrap_or_default())
 }
 
 fn push(
@@ -42,14 +69,6 @@ fn push(
     availability: Availability,
     deferred: &mut Deferred,
 ) {
-    let group = ["functionDeclarations", "function_declarations", "tools"]
-        .iter()
-        .find_map(|key| tool[key].as_array());
-    if let Some(members) = group {
-        return members
-            .iter()
-            .for_each(|member| push(builder, member, tool["name"].as_str(), availability, deferred));
-    }
     let function = tool.get("function").or(tool.get("custom")).unwrap_or(tool);
     let identity = &as_hashed(tool);
     let is_ours = matches!(tool["type"].as_str(), None | Some("function" | "custom"));
