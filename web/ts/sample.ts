@@ -17,6 +17,9 @@ const PROMPTS = [
 const AREAS = ["cart", "pricing", "tax", "inventory", "payment", "shipping", "coupon", "order"];
 const CALLS_A_TURN = 12;
 const COMPACT_BEFORE_TURN = 5;
+/** The user steps away for longer than the cache lives. */
+const PAUSE_BEFORE_TURNS = [3, 7];
+const PAUSE_SECONDS = 1_080;
 /** What a real agent would send but not log. */
 const UNLOGGED_TOKENS = { main: 19_400, agent: 9_800 };
 
@@ -26,6 +29,8 @@ class Session {
   private readonly counted: CallReport[];
   private seed = 7;
   private calls = 0;
+  private seconds = 0;
+  private isCold = false;
   private agentId: string | undefined;
   private readonly tips = new Map<string | undefined, { uuid: string; billed: number }>();
 
@@ -33,6 +38,8 @@ class Session {
     this.counted = counted;
     for (const [turn, prompt] of PROMPTS.entries()) {
       if (turn === COMPACT_BEFORE_TURN) this.compact();
+      this.isCold = PAUSE_BEFORE_TURNS.includes(turn);
+      if (this.isCold) this.seconds += PAUSE_SECONDS;
       this.user(prompt);
       if (turn === 0)
         this.record({ type: "attachment", attachment: { type: "nested_memory", content: this.notes(90) } });
@@ -83,7 +90,7 @@ class Session {
 
   private record(fields: object, billed?: number): void {
     const [tip, uuid] = [this.tips.get(this.agentId), `record-${this.lines.length}`];
-    const timestamp = new Date(Date.UTC(2026, 8, 1, 9, 0, 9 * this.lines.length)).toISOString();
+    const timestamp = new Date(Date.UTC(2026, 8, 1, 9, 0, (this.seconds += 7))).toISOString();
     const link = {
       uuid,
       parentUuid: tip?.uuid ?? null,
@@ -106,7 +113,9 @@ class Session {
       UNLOGGED_TOKENS[this.agentId ? "agent" : "main"] +
       12 * this.calls;
     const previous = this.tips.get(this.agentId)?.billed ?? 0;
-    const read = previous <= billed ? previous : UNLOGGED_TOKENS.main;
+    const warm = previous <= billed ? previous : UNLOGGED_TOKENS.main;
+    const read = this.isCold ? 0 : warm;
+    this.isCold = false;
     const usage = {
       input_tokens: 3,
       cache_read_input_tokens: read,

@@ -45,12 +45,12 @@ static TABLE: LazyLock<Table> =
     LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the table is valid"));
 
 pub fn find(id: &str) -> Option<&'static Model> {
-    find_in(&TABLE.models, id)
+    Some(&TABLE.models[position(&TABLE.models, id)?])
 }
 
 /// A dated snapshot with a price of its own wins over its alias.
-pub(crate) fn find_in<'a>(models: &'a [Model], id: &str) -> Option<&'a Model> {
-    let named = |name: String| models.iter().find(|model| model.ids.contains(&name));
+pub(crate) fn position(models: &[Model], id: &str) -> Option<usize> {
+    let named = |name: String| models.iter().position(|model| model.ids.contains(&name));
     named(spelling(id)).or_else(|| named(base_name(id)))
 }
 

@@ -1,7 +1,9 @@
 //! What users can override: prices, windows and cache rules.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use ts_rs::TS;
@@ -42,7 +44,12 @@ pub struct OwnPrices {
 pub struct Config {
     models: Vec<Model>,
     cache: Map<String, Value>,
+    /// Every call asks for its model several times.
+    found: RefCell<FxHashMap<String, Found>>,
 }
+
+/// A model among the user's own, and in the built-in table.
+type Found = (Option<usize>, Option<&'static Model>);
 
 impl Config {
     pub fn parse(json: &str) -> Result<Self> {
@@ -60,11 +67,15 @@ impl Config {
         };
         Rules::resolve(None, &cache).map_err(invalid)?;
         let models = file.prices.iter().flatten().map(|(id, prices)| Model::own(id, prices));
-        Ok(Self { models: models.collect(), cache })
+        Ok(Self { models: models.collect(), cache, ..Self::default() })
     }
 
     pub fn model(&self, id: &str) -> Option<&Model> {
-        catalog::find_in(&self.models, id).or_else(|| catalog::find(id))
+        let mut found = self.found.borrow_mut();
+        let (own, listed) = *found
+            .entry(id.to_owned())
+            .or_insert_with(|| (catalog::position(&self.models, id), catalog::find(id)));
+        own.map(|own| &self.models[own]).or(listed)
     }
 
     pub(crate) fn rules(&self, model: Option<&str>) -> Rules {

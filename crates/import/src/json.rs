@@ -7,12 +7,23 @@ use serde_json::value::RawValue;
 
 pub type Parsed<T = ()> = Result<T, serde_json::Error>;
 
-#[derive(Debug, Clone, Copy, Deserialize)]
-pub struct Raw<'a>(#[serde(borrow)] &'a RawValue);
+#[derive(Debug, Clone, Copy)]
+pub struct Raw<'a>(&'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(<&RawValue>::deserialize(deserializer)?.get()))
+    }
+}
 
 impl<'a> Raw<'a> {
+    /// Without a pass over it: a fault in the text shows when it is parsed.
+    pub fn unchecked(json: &'a str) -> Self {
+        Self(json.trim())
+    }
+
     pub fn json(self) -> &'a str {
-        self.0.get()
+        self.0
     }
 
     pub fn is_string(self) -> bool {

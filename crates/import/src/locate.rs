@@ -39,7 +39,7 @@ fn levels(json: &str, position: usize, from_end: usize) -> Parsed<Vec<Level>> {
     };
     let holds_anchor = |value: &Raw| value.json().as_bytes().as_ptr_range().contains(&(anchor as *const u8));
     let mut chain: Vec<(String, Raw)> = Vec::new();
-    let (mut path, mut value): (String, Raw) = (String::new(), serde_json::from_str(json)?);
+    let (mut path, mut value): (String, Raw) = (String::new(), Raw::unchecked(json));
     while value.json().as_ptr() as usize != anchor {
         let inner = if value.is_array() {
             value

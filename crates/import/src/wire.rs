@@ -99,7 +99,7 @@ impl<'a> Exchange<'a> {
         let mut request = match entry.request {
             Some(request) => Side::new(request)?,
             None if entry.session_id.is_some() => return Err(wrong_shape()),
-            None => Side { bodies: vec![serde_json::from_str(json)?], ..Side::default() },
+            None => Side { bodies: vec![Raw::unchecked(json)], ..Side::default() },
         };
         request.url = entry.url.clone().unwrap_or(request.url);
         Ok(Self { response: entry.response.map(Side::new).transpose()?.unwrap_or_default(), request, entry })

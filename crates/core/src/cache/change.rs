@@ -203,7 +203,12 @@ impl Inspector<'_> {
 
     /// Without the request, a block's body stands for it.
     pub(super) fn levels(&self, prompt: &Prompt, part: &Part) -> Result<Vec<Level>> {
-        let levels = (self.locate)(self.sources, &self.analysis.transcript, prompt.call, part.position)?;
+        let place = (prompt.id, part.position);
+        let levels = match self.last_located.take() {
+            Some((last, levels)) if last == place => levels,
+            _ => (self.locate)(self.sources, &self.analysis.transcript, prompt.call, part.position)?,
+        };
+        self.last_located.replace(Some((place, levels.clone())));
         if !levels.is_empty() {
             return Ok(levels);
         }

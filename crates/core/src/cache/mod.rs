@@ -51,7 +51,12 @@ pub struct Inspector<'a> {
     locate: Locate,
     shared_tokens: Option<SharedTokens<'a>>,
     rules: RefCell<FxHashMap<Option<&'a str>, Rc<Rules>>>,
+    /// When every call breaks, each request is looked into twice in a row.
+    last_located: RefCell<Option<Located>>,
 }
+
+/// A block by its call and position, and what holds it.
+type Located = ((CallId, usize), Vec<Level>);
 
 /// What the cache did in a run.
 #[derive(Default)]
@@ -68,7 +73,14 @@ impl<'a> Inspector<'a> {
         locate: Locate,
         shared_tokens: Option<SharedTokens<'a>>,
     ) -> Self {
-        Self { analysis, sources, locate, shared_tokens, rules: RefCell::default() }
+        Self {
+            analysis,
+            sources,
+            locate,
+            shared_tokens,
+            rules: RefCell::default(),
+            last_located: RefCell::default(),
+        }
     }
 
     pub fn explain(&self) -> Result<Explanation> {

@@ -8,6 +8,7 @@ use super::{ChangeKind, volatile};
 const MARKER_KEYS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 
 /// A value in a request.
+#[derive(Clone)]
 pub struct Level {
     pub path: String,
     pub value: Value,
