@@ -79,11 +79,15 @@ test("wire logs are explained to within 2% of each bill", needsShared, async () 
   }
 });
 
-test("predicted cache reads agree with Anthropic's bills wherever the writer is in the log", needsShared, async () => {
-  const { judged, agreeing, errors } = (await readAgreement()).anthropic;
-  assert.ok(errors.length > 0 && errors.every((error) => error <= 0.02), String(errors));
-  assert.equal(agreeing, judged);
-});
+test(
+  "predicted cache reads agree with Anthropic's bills wherever the writer is in the log",
+  needsShared,
+  async () => {
+    const { judged, agreeing, errors } = (await readAgreement()).anthropic;
+    assert.ok(errors.length > 0 && errors.every((error) => error <= 0.02), String(errors));
+    assert.equal(agreeing, judged);
+  },
+);
 
 test("under a tenth of lost cache tokens are unexplained", needsShared, async () => {
   for (const { total, unexplained } of Object.values(await lostShares())) assert.ok(unexplained < total / 10);
@@ -93,12 +97,17 @@ test("with the provider's reason hidden, no inferred cause contradicts it", need
   let checked = 0;
   for (const [path] of expected()) {
     const text = readFileSync(corpus(path), "utf8");
-    const [told, untold] = await Promise.all([text, text.replaceAll("cache_miss_reason", "hidden")].map((log) => readTranscript(log)));
+    const [told, untold] = await Promise.all(
+      [text, text.replaceAll("cache_miss_reason", "hidden")].map((log) => readTranscript(log)),
+    );
     for (const [index, { cache }] of told.calls.entries()) {
       if (!cache.break?.recordedReason) continue;
       const { cause, tier, recordedReason } = untold.calls[index].cache.break;
       assert.equal(recordedReason, null);
-      assert.ok(cause === "unexplained" || (cause === "changedPrefix" && [null, cache.break.tier].includes(tier)), path);
+      assert.ok(
+        cause === "unexplained" || (cause === "changedPrefix" && [null, cache.break.tier].includes(tier)),
+        path,
+      );
       checked++;
     }
   }
@@ -107,5 +116,8 @@ test("with the provider's reason hidden, no inferred cause contradicts it", need
 
 test("a sub-agent is found for a session that was resumed under a new ID", needsShared, async () => {
   const { subagents } = await readTranscript(corpus("claude-code/v2.1.32-nested-progress/session.jsonl"));
-  assert.deepEqual(subagents.map(({ totals }) => totals.inputTokens), [53_888]);
+  assert.deepEqual(
+    subagents.map(({ totals }) => totals.inputTokens),
+    [53_888],
+  );
 });

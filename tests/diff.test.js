@@ -35,7 +35,10 @@ const APIS = {
         { role: "system", content: system },
         ...turns.flatMap(({ ask, id, args, result }) => [
           { role: "user", content: ask },
-          { role: "assistant", tool_calls: [{ id, function: { name: "tool0", arguments: JSON.stringify(args) } }] },
+          {
+            role: "assistant",
+            tool_calls: [{ id, function: { name: "tool0", arguments: JSON.stringify(args) } }],
+          },
           { role: "tool", tool_call_id: id, content: result },
         ]),
       ],
@@ -89,10 +92,30 @@ const APIS = {
 function randomCase(seed) {
   const below = seeded(seed);
   const words = () => Array.from({ length: 6 + below(9) }, () => WORDS[below(WORDS.length)]).join(" ");
-  const newTurn = (_, index) => ({ ask: words(), id: `c${index}`, args: { a: words(), b: index }, result: words() });
-  const newTool = (_, index) => ({ name: `tool${index}`, description: words(), parameters: { type: "object", properties: { a: { type: "string" }, b: { type: "number" } } } });
-  const neutral = { system: words(), tools: Array.from({ length: 2 + below(4) }, newTool), turns: Array.from({ length: 2 + below(5) }, newTurn) };
-  return { below, neutral, newTurn, newTool, turn: below(neutral.turns.length), tool: below(neutral.tools.length) };
+  const newTurn = (_, index) => ({
+    ask: words(),
+    id: `c${index}`,
+    args: { a: words(), b: index },
+    result: words(),
+  });
+  const newTool = (_, index) => ({
+    name: `tool${index}`,
+    description: words(),
+    parameters: { type: "object", properties: { a: { type: "string" }, b: { type: "number" } } },
+  });
+  const neutral = {
+    system: words(),
+    tools: Array.from({ length: 2 + below(4) }, newTool),
+    turns: Array.from({ length: 2 + below(5) }, newTurn),
+  };
+  return {
+    below,
+    neutral,
+    newTurn,
+    newTool,
+    turn: below(neutral.turns.length),
+    tool: below(neutral.tools.length),
+  };
 }
 
 /** Each changes two copies of a conversation, and says what must be found. */
@@ -102,11 +125,22 @@ function mutations(api, { below, neutral, newTool, turn, tool }) {
     const cut = 1 + below(words.length - 1);
     const [head, tail] = [`${words.slice(0, cut).join(" ")} `, ` ${words.slice(cut).join(" ")}`];
     [holder(before)[key], holder(after)[key]] = [old, fresh].map((middle) => head + middle + tail);
-    return { tier, kind, path, offset: head.length + [...old].findIndex((character, index) => character !== fresh[index]) };
+    return {
+      tier,
+      kind,
+      path,
+      offset: head.length + [...old].findIndex((character, index) => character !== fresh[index]),
+    };
   };
   const places = [
     ["system", api.system, (copy) => copy, "system", "systemEdited"],
-    ["tools", `${api.tool(tool)}${api.inTool ?? ""}.description`, (copy) => copy.tools[tool], "description", "toolEdited"],
+    [
+      "tools",
+      `${api.tool(tool)}${api.inTool ?? ""}.description`,
+      (copy) => copy.tools[tool],
+      "description",
+      "toolEdited",
+    ],
     ["messages", api.ask(turn), (copy) => copy.turns[turn], "ask", "historyEdited"],
     ["messages", api.result(turn), (copy) => copy.turns[turn], "result", "historyEdited"],
   ];
@@ -115,16 +149,48 @@ function mutations(api, { below, neutral, newTool, turn, tool }) {
     ...places.flatMap(([tier, path, holder, key, edited]) => [
       both(tier, path, holder, key, edited, "yes", "no"),
       both(tier, path, holder, key, "timestamp", "2027-01-02T10:15:00Z", "2027-01-02T10:16:30Z"),
-      both(tier, path, holder, key, "uuid", "0b9e4c1a-77d2-4c0e-9f55-3a1d2e6b8c90", "7c1f0d2e-1a3b-4d5c-8e7f-9a0b1c2d3e4f"),
+      both(
+        tier,
+        path,
+        holder,
+        key,
+        "uuid",
+        "0b9e4c1a-77d2-4c0e-9f55-3a1d2e6b8c90",
+        "7c1f0d2e-1a3b-4d5c-8e7f-9a0b1c2d3e4f",
+      ),
       both(tier, path, holder, key, "counter", "step 9", "step 10"),
       both(tier, path, holder, key, "whitespace", "a b", "a\n b"),
     ]),
-    edit((after) => after.tools.splice(tool, 0, newTool(0, 9)), { tier: "tools", kind: "toolAdded", path: api.tool(tool) }),
-    edit((after) => after.tools.push(newTool(0, 9)), { tier: "tools", kind: "toolAdded", path: api.tool(neutral.tools.length) }),
-    edit((after) => after.tools.splice(tool, 1), { tier: "tools", kind: "toolRemoved", path: api.tool(tool) }),
-    edit((after) => after.tools.push(after.tools.shift()), { tier: "tools", kind: "toolsReordered", path: api.tool(0) }),
-    edit((after) => (after.turns[turn].args = { b: turn, a: after.turns[turn].args.a }), { tier: "messages", kind: "keyOrder", path: api.args(turn) }),
-    edit((after) => after.turns.splice(turn, 1), { tier: "messages", kind: "historyTrimmed", path: api.ask(turn).split(".")[0] }),
+    edit((after) => after.tools.splice(tool, 0, newTool(0, 9)), {
+      tier: "tools",
+      kind: "toolAdded",
+      path: api.tool(tool),
+    }),
+    edit((after) => after.tools.push(newTool(0, 9)), {
+      tier: "tools",
+      kind: "toolAdded",
+      path: api.tool(neutral.tools.length),
+    }),
+    edit((after) => after.tools.splice(tool, 1), {
+      tier: "tools",
+      kind: "toolRemoved",
+      path: api.tool(tool),
+    }),
+    edit((after) => after.tools.push(after.tools.shift()), {
+      tier: "tools",
+      kind: "toolsReordered",
+      path: api.tool(0),
+    }),
+    edit((after) => (after.turns[turn].args = { b: turn, a: after.turns[turn].args.a }), {
+      tier: "messages",
+      kind: "keyOrder",
+      path: api.args(turn),
+    }),
+    edit((after) => after.turns.splice(turn, 1), {
+      tier: "messages",
+      kind: "historyTrimmed",
+      path: api.ask(turn).split(".")[0],
+    }),
   ];
 }
 
@@ -138,12 +204,22 @@ test("any one mutation is found at its path, with its tier and kind", async () =
         const [before, after] = [structuredClone(sample.neutral), structuredClone(sample.neutral)];
         const expected = { prefixKept: false, ...mutate(before, after) };
         const found = await diff(api.build(before), api.build(after));
-        assert.deepEqual(pick(found, expected), expected, `${name}, seed ${seed}: ${JSON.stringify([found, expected])}`);
+        assert.deepEqual(
+          pick(found, expected),
+          expected,
+          `${name}, seed ${seed}: ${JSON.stringify([found, expected])}`,
+        );
         assert.ok(found.lostTokens > 0);
       }
       const request = api.build(sample.neutral);
-      for (const [change, tier, path] of [[api.setting[0], "settings", api.setting[1]], [{ model: `${request.model}-mini` }, "model", "model"]]) {
-        assert.deepEqual(pick(await diff(request, { ...request, ...change }), { tier, path }), { tier, path });
+      for (const [change, tier, path] of [
+        [api.setting[0], "settings", api.setting[1]],
+        [{ model: `${request.model}-mini` }, "model", "model"],
+      ]) {
+        assert.deepEqual(pick(await diff(request, { ...request, ...change }), { tier, path }), {
+          tier,
+          path,
+        });
       }
     }
   }
@@ -151,23 +227,44 @@ test("any one mutation is found at its path, with its tier and kind", async () =
 
 test("appending, moving a marker, respelling JSON and unhashed fields raise no alarm", async () => {
   const reversed = (object) => Object.fromEntries(Object.entries(object).toReversed());
-  const escaped = (request) => JSON.stringify(request, null, 2).replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const escaped = (request) =>
+    JSON.stringify(request, null, 2).replace(
+      /[\u0080-\uffff]/g,
+      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
   for (const [name, api] of Object.entries(APIS)) {
     for (let seed = 1; seed <= 25; seed++) {
       const { neutral, newTurn, below } = randomCase(seed);
       const before = api.build(neutral);
-      const after = structuredClone({ ...api.build({ ...neutral, turns: [...neutral.turns, newTurn(0, 8)] }), temperature: 0.3, stream: true, metadata: { user_id: seed } });
+      const after = structuredClone({
+        ...api.build({ ...neutral, turns: [...neutral.turns, newTurn(0, 8)] }),
+        temperature: 0.3,
+        stream: true,
+        metadata: { user_id: seed },
+      });
       const history = ["messages", "input", "contents"].find((key) => after[key]);
       after[history] = after[history].map(reversed);
       after.tools = after.tools.map(reversed);
       if (name === "anthropic") {
         for (const request of [before, after]) {
-          const blocks = [...request.tools, ...request.system, ...request.messages.flatMap((message) => message.content)];
+          const blocks = [
+            ...request.tools,
+            ...request.system,
+            ...request.messages.flatMap((message) => message.content),
+          ];
           blocks[below(blocks.length)].cache_control = MARKER;
         }
         before.system = neutral.system;
-        Object.assign(after, { tool_choice: { type: "auto" }, output_config: { effort: "high" }, model: "claude-sonnet-4-6-20260217" });
-        after.tools.splice(below(2), 0, { name: "later", input_schema: { type: "object" }, defer_loading: true });
+        Object.assign(after, {
+          tool_choice: { type: "auto" },
+          output_config: { effort: "high" },
+          model: "claude-sonnet-4-6-20260217",
+        });
+        after.tools.splice(below(2), 0, {
+          name: "later",
+          input_schema: { type: "object" },
+          defer_loading: true,
+        });
         after.system.unshift(text(`x-anthropic-billing-header: cch=${seed}`));
       }
       const kept = { prefixKept: true, tier: null, kind: null, path: null, offset: null, lostTokens: 0 };
@@ -188,11 +285,22 @@ test("a change loses all that follows it in the provider's order", async () => {
 test("thinking is stripped by some models at a new turn, and by callers at any time; compaction is told from trimming", async () => {
   const before = anthropicRequest(4);
   before.messages[1].content.unshift({ type: "thinking", thinking: "Let me look.", signature: "sig" });
-  const kindOf = async (messages, model = before.model) => (await diff({ ...before, model }, { ...before, model, messages })).kind;
-  const nextTurn = [...before.messages, { role: "assistant", content: "Done." }, { role: "user", content: "More." }];
-  assert.deepEqual([await kindOf(nextTurn), await kindOf(nextTurn, "claude-sonnet-4-5")], [null, "thinkingStripped"]);
+  const kindOf = async (messages, model = before.model) =>
+    (await diff({ ...before, model }, { ...before, model, messages })).kind;
+  const nextTurn = [
+    ...before.messages,
+    { role: "assistant", content: "Done." },
+    { role: "user", content: "More." },
+  ];
+  assert.deepEqual(
+    [await kindOf(nextTurn), await kindOf(nextTurn, "claude-sonnet-4-5")],
+    [null, "thinkingStripped"],
+  );
   assert.equal(await kindOf(anthropicRequest(4).messages), "thinkingStripped");
-  assert.equal(await kindOf([{ role: "user", content: "So far, all is well." }, ...before.messages.slice(-2)]), "historyCompacted");
+  assert.equal(
+    await kindOf([{ role: "user", content: "So far, all is well." }, ...before.messages.slice(-2)]),
+    "historyCompacted",
+  );
 });
 
 test("a change beside the text is found, and text is given only on request, masked", async () => {
@@ -202,13 +310,32 @@ test("a change beside the text is found, and text is given only on request, mask
   const keyed = (word) => ({ ...before, system: `API_KEY=${SECRET} and be ${word}.` });
   assert.equal((await diff(keyed("kind"), keyed("terse"))).sides, undefined);
   const { sides } = await diff(keyed("kind"), keyed("terse"), { text: true });
-  assert.deepEqual(sides[1], { label: "System prompt", same: "API_KEY=[masked] and be ", changed: "terse", rest: "." });
+  assert.deepEqual(sides[1], {
+    label: "System prompt",
+    same: "API_KEY=[masked] and be ",
+    changed: "terse",
+    rest: ".",
+  });
 });
 
 test("assertStablePrefix allows what follows the last breakpoint, and names what does not", async () => {
-  const asking = (question) => ({ ...anthropicRequest(0), system: [{ ...text("Rules."), cache_control: MARKER }], messages: [{ role: "user", content: question }] });
+  const asking = (question) => ({
+    ...anthropicRequest(0),
+    system: [{ ...text("Rules."), cache_control: MARKER }],
+    messages: [{ role: "user", content: question }],
+  });
   await assertStablePrefix(asking("One?"), asking("Two?"));
   await assertStablePrefix([0, 1, 2].map((steps) => anthropicRequest(steps)));
-  const broken = assertStablePrefix([anthropicRequest(0), anthropicRequest(1), { ...anthropicRequest(2), tools: [] }]);
-  await assert.rejects(broken, (error) => error instanceof UnstablePrefixError && error.index === 2 && /A tool was removed at tools\[0\]/.test(error.message));
+  const broken = assertStablePrefix([
+    anthropicRequest(0),
+    anthropicRequest(1),
+    { ...anthropicRequest(2), tools: [] },
+  ]);
+  await assert.rejects(
+    broken,
+    (error) =>
+      error instanceof UnstablePrefixError &&
+      error.index === 2 &&
+      /A tool was removed at tools\[0\]/.test(error.message),
+  );
 });

@@ -228,7 +228,8 @@ test("ctxscope view opens the named run, and serves it only at its secret addres
 
 test("a break is marked on the lane, ranked, and opens at the first character that differs", async (t) => {
   const page = await open(t);
-  const stamped = (request, index) => (request.system[0].text += `Now: 2027-01-02T10:0${index}:00Z. Token ghp_${SECRET}`);
+  const stamped = (request, index) =>
+    (request.system[0].text += `Now: 2027-01-02T10:0${index}:00Z. Token ghp_${SECRET}`);
   await drop(page, join(folderWith({ "log.jsonl": cachedLoop(3, stamped, () => [0, 2000]) }), "log.jsonl"));
   await shows(page, ".tiles", /with 2 avoidable breaks.*avoidable/);
   await shows(page, ".breaks", /Timestamp in the prefix ×2.*system\[0\]\.text.*Fix: Move it/);
@@ -237,7 +238,9 @@ test("a break is marked on the lane, ranked, and opens at the first character th
   await press(page, "Explain the break at call 3");
   await shows(page, "dialog", /Call 3 against Call 2.*0 tokens read/);
   assert.deepEqual(await page.locator("dialog mark").allTextContents(), ["1", "2"]);
-  const [mark, pane] = await Promise.all(["dialog mark", "dialog pre"].map((selector) => page.locator(selector).last().boundingBox()));
+  const [mark, pane] = await Promise.all(
+    ["dialog mark", "dialog pre"].map((selector) => page.locator(selector).last().boundingBox()),
+  );
   assert.ok(mark.y > pane.y && mark.y < pane.y + pane.height);
   assert.ok(!(await page.content()).includes(SECRET));
 
@@ -249,9 +252,15 @@ test("a break is marked on the lane, ranked, and opens at the first character th
 
 test("two dropped requests are compared, and a dropped ctxscope.json sets prices", async (t) => {
   const page = await open(t);
-  const request = (word) => JSON.stringify({ model: "gpt-4o", messages: [{ role: "system", content: `Be ${word}.` }] });
+  const request = (word) =>
+    JSON.stringify({ model: "gpt-4o", messages: [{ role: "system", content: `Be ${word}.` }] });
   const config = JSON.stringify({ prices: { "gpt-4o": { input: 10_000, output: 0 } } });
-  const folder = folderWith({ "a.json": request("kind"), "b.json": request("terse"), "ctxscope.json": config, "log.jsonl": wireLog() });
+  const folder = folderWith({
+    "a.json": request("kind"),
+    "b.json": request("terse"),
+    "ctxscope.json": config,
+    "log.jsonl": wireLog(),
+  });
   await drop(page, join(folder, "a.json"), join(folder, "b.json"));
   await shows(page, "dialog", "The system prompt changed at messages[0].content, character 3");
   await page.keyboard.press("Escape");

@@ -142,12 +142,21 @@ test("what cannot be read is refused with its cause and what was expected", asyn
 });
 
 test("a request that is too large is not taken for proof of a larger window", async () => {
-  const { threads } = await readTranscript({ model: "gpt-4", messages: [{ role: "user", content: "word ".repeat(9000) }] });
+  const { threads } = await readTranscript({
+    model: "gpt-4",
+    messages: [{ role: "user", content: "word ".repeat(9000) }],
+  });
   assert.deepEqual([threads[0].limit, threads[0].peakShare > 1], [{ tokens: 8192, source: "assumed" }, true]);
 });
 
 test("the provider's own tools are not reported as missing or unused", async () => {
-  const input = [{ role: "user", content: "hi" }, { type: "web_search_call", id: "w", action: { query: "q" } }];
+  const input = [
+    { role: "user", content: "hi" },
+    { type: "web_search_call", id: "w", action: { query: "q" } },
+  ];
   const run = await readTranscript({ model: "gpt-5", tools: [{ type: "web_search_preview" }], input });
-  assert.deepEqual(run.tools.tools.map((tool) => tool.status), ["used", "used"]);
+  assert.deepEqual(
+    run.tools.tools.map((tool) => tool.status),
+    ["used", "used"],
+  );
 });

@@ -38,12 +38,23 @@ row("Provider", "Calls", "Warm from outside", "Same hit or miss", "Hits within 2
 row("---", "---:", "---:", "---:", "---:", "---:");
 for (const [provider, { calls, warm, judged, agreeing, errors }] of Object.entries(await readAgreement())) {
   const close = `${errors.filter((error) => error <= 0.02).length} of ${errors.length}`;
-  row(provider, calls, warm, `${agreeing} of ${judged}`, close, errors.length ? percent(Math.max(...errors)) : "");
+  row(
+    provider,
+    calls,
+    warm,
+    `${agreeing} of ${judged}`,
+    close,
+    errors.length ? percent(Math.max(...errors)) : "",
+  );
 }
 
 console.log();
 row("Transcripts", "Lost tokens", "Recorded", "Inferred", "Unexplained");
 row("---", "---:", "---:", "---:", "---:");
 for (const [format, { total, recorded, inferred, unexplained }] of Object.entries(await lostShares())) {
-  row(format, total.toLocaleString("en"), ...[recorded, inferred, unexplained].map((tokens) => percent(tokens / total)));
+  row(
+    format,
+    total.toLocaleString("en"),
+    ...[recorded, inferred, unexplained].map((tokens) => percent(tokens / total)),
+  );
 }

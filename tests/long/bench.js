@@ -46,7 +46,10 @@ function reports(title, path) {
 /** Each request repeats a growing history. With a timestamp in the system prompt, each also breaks the cache. */
 function wireLogs() {
   console.log("\nA wire log, ctxscope report --json");
-  for (const [name, isStamped] of [["append only", false], ["every call breaks", true]]) {
+  for (const [name, isStamped] of [
+    ["append only", false],
+    ["every call breaks", true],
+  ]) {
     for (const calls of [500, 1000, 2000]) {
       const path = join(folderWith(), "wire.jsonl");
       for (let call = 0; call < calls; call++) {
@@ -57,7 +60,9 @@ function wireLogs() {
       const { seconds, megabytes, result } = measure([CLI, "report", path, "--json"]);
       const size = statSync(path).size / 1e6;
       assert.equal(result.cache.avoidableBreaks, isStamped ? calls - 1 : 0);
-      console.log(`  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB`);
+      console.log(
+        `  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB`,
+      );
       rmSync(path);
     }
   }
@@ -67,7 +72,11 @@ async function singleRequests() {
   const [before, after] = [anthropicRequest(100), anthropicRequest(101)];
   after.system[0].text += " ";
   console.log(`\nThe package, on requests of ${before.messages.length} messages`);
-  for (const [name, work] of Object.entries({ count: () => count(after), diff: () => diff(before, after), lint: () => lint(after) })) {
+  for (const [name, work] of Object.entries({
+    count: () => count(after),
+    diff: () => diff(before, after),
+    lint: () => lint(after),
+  })) {
     const samples = [];
     for (let run = 0; run < 200; run++) {
       const start = performance.now();

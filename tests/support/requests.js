@@ -11,7 +11,10 @@ export function anthropicRequest(steps, marker = MARKER) {
   for (let step = 0; step < steps; step++) {
     messages.push(
       { role: "assistant", content: [toolUse(`t${step}`, "find", { order: step })] },
-      { role: "user", content: [toolResult(`t${step}`, `Order ${step} was shipped on time and has been paid in full.`)] },
+      {
+        role: "user",
+        content: [toolResult(`t${step}`, `Order ${step} was shipped on time and has been paid in full.`)],
+      },
     );
   }
   if (marker) messages.at(-1).content[0].cache_control = marker;
@@ -27,7 +30,12 @@ export function cachedLoop(calls, edit = () => {}, bill = () => undefined) {
     const request = anthropicRequest(index);
     edit(request, index);
     const [read, write] = bill(index) ?? [];
-    const usage = bill(index) && { input_tokens: 3, cache_read_input_tokens: read, cache_creation_input_tokens: write, output_tokens: 0 };
+    const usage = bill(index) && {
+      input_tokens: 3,
+      cache_read_input_tokens: read,
+      cache_creation_input_tokens: write,
+      output_tokens: 0,
+    };
     return { timestamp: at(10 * index), request, response: { usage } };
   };
   return jsonLines(Array.from({ length: calls }, entry));

@@ -139,7 +139,7 @@ pub fn call_panel(detail: &CallDetail, calls: usize, dispatch: &Dispatch) -> Htm
                 <span class="spacer" />
                 if calls > 1 {
                     <form class="bar-row" onsubmit={compare}>
-                        <input type="number" min="1" max={calls.to_string()} required=true aria-label="Call to compare with" placeholder="call" />
+                        <input type="number" min="1" max={calls.to_string()} required=true aria-label="Call to compare with" placeholder="with call" />
                         <button>{ "Compare" }</button>
                     </form>
                 }

@@ -75,6 +75,8 @@ pub fn Dialog(DialogProps { title, aside, onclose, children }: &DialogProps) -> 
         let _ = dialog.show_modal();
         let marks = dialog.get_elements_by_class_name("focus");
         (0..marks.length()).filter_map(|index| marks.item(index)).for_each(|mark| mark.scroll_into_view());
+        // That also scrolls a dialog that is taller than the screen.
+        dialog.set_scroll_top(0);
     });
     let close = {
         let dialog = dialog.clone();

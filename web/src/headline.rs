@@ -29,6 +29,14 @@ pub fn headline(report: &Report) -> Html {
         .map(|lost| format!("; ~{} avoidable", dollars(lost, false)))
         .unwrap_or_default();
     let no_usage = || "the log has no usage".to_owned();
+    let simulated =
+        report.cache.as_ref().and_then(|cache| cache.hit_rate).map(|rate| format!("~{}", percent(rate)));
+    let breaks = plural(breaks as usize, "avoidable break");
+    let cache_remark = match (run.cache_share, &simulated) {
+        (Some(_), _) => format!("with {breaks}"),
+        (None, Some(_)) => format!("simulated, with {breaks}"),
+        (None, None) => no_usage(),
+    };
     let unpriced =
         if run.cache_share.is_some() { "no price is known for this model".into() } else { no_usage() };
     html! {
@@ -36,7 +44,7 @@ pub fn headline(report: &Report) -> Html {
             <dl class="tiles">
                 { tile("Calls", Some(thousands(run.totals.calls as i64)), if extras.is_empty() { main.models.join(", ") } else { format!("with {}", extras.join(" and ")) }) }
                 { tile(input, Some(figure(run.input)), times.unwrap_or_default()) }
-                { tile("Read from cache", run.cache_share.map(percent), run.cache_share.map_or_else(no_usage, |_| format!("with {}", plural(breaks as usize, "avoidable break")))) }
+                { tile("Read from cache", run.cache_share.map(percent).or(simulated), cache_remark) }
                 { tile("Peak window", Some(figure(run.peak_window)), of_limit.unwrap_or("tokens".into())) }
                 { tile("Cost", cost(run), cost(run).map_or(unpriced, |_| format!("at API list prices{avoidable}"))) }
             </dl>

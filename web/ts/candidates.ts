@@ -56,7 +56,8 @@ export async function droppedRuns(dropped: Dropped[]): Promise<Candidate[]> {
     const label = peekable.map(({ name }) => name).join(" → ");
     return [{ label, pair: true, load: () => Promise.resolve([joinedFile(label, peekable)]) }];
   }
-  const { runs, problems } = peekable.length === 1 ? { runs: [peekable], problems: [] } : await groupIntoRuns(peekable);
+  const { runs, problems } =
+    peekable.length === 1 ? { runs: [peekable], problems: [] } : await groupIntoRuns(peekable);
   return runs.map((files) => ({
     label: labelOf(files[0]!, runs.length > 1),
     problems,

@@ -20,7 +20,9 @@ export class UnstablePrefixError extends Error {
   readonly diff: Diff;
 
   constructor(index: number, found: Diff) {
-    super(`Request ${index + 1} breaks the cache of the one before it, losing about ${found.lostTokens} tokens. ${found.reason} ${found.fix ?? ""}`);
+    super(
+      `Request ${index + 1} breaks the cache of the one before it, losing about ${found.lostTokens} tokens. ${found.reason} ${found.fix ?? ""}`,
+    );
     this.index = index;
     this.diff = found;
   }
@@ -49,16 +51,27 @@ export function mainCall(number: number): string {
 /** Each request against the one before it. */
 export async function diffFiles(files: HostFile[], options: DiffOptions): Promise<Diff[]> {
   for (const [index, requests] of (await Promise.all(files.map(requestsIn))).entries()) {
-    if (requests !== 1) throw new CtxscopeError("badInput", `${files[index]!.name} holds ${requests} requests, not one.`);
+    if (requests !== 1)
+      throw new CtxscopeError("badInput", `${files[index]!.name} holds ${requests} requests, not one.`);
   }
   const run = await importRun([joinedFile("The requests", files)], options, true);
-  const against = (_: HostFile, index: number): Diff => JSON.parse(run.diff(mainCall(index + 1), mainCall(index + 2), options.text === true)) as Diff;
+  const against = (_: HostFile, index: number): Diff =>
+    JSON.parse(run.diff(mainCall(index + 1), mainCall(index + 2), options.text === true)) as Diff;
   return withRun(run, () => files.slice(1).map(against));
 }
 
 /** Says whether `after` starts with all of `before` as the provider's cache sees them, and if not, where they part. */
-export async function diff(before: RequestInput, after: RequestInput, options: DiffOptions = {}): Promise<Diff> {
-  return (await diffFiles([requestFile("The first request", before), requestFile("The second request", after)], options))[0]!;
+export async function diff(
+  before: RequestInput,
+  after: RequestInput,
+  options: DiffOptions = {},
+): Promise<Diff> {
+  return (
+    await diffFiles(
+      [requestFile("The first request", before), requestFile("The second request", after)],
+      options,
+    )
+  )[0]!;
 }
 
 /**
@@ -66,12 +79,30 @@ export async function diff(before: RequestInput, after: RequestInput, options: D
  * after the last breakpoint is allowed.
  */
 export function assertStablePrefix(requests: RequestInput[], options?: ModelOptions): Promise<void>;
-export function assertStablePrefix(before: RequestInput, after: RequestInput, options?: ModelOptions): Promise<void>;
-export async function assertStablePrefix(first: RequestInput, second?: RequestInput, third?: ModelOptions): Promise<void> {
-  const isList = Array.isArray(first) && !Array.isArray(second) && typeof second !== "string" && !["messages", "input", "contents"].some((key) => key in (second ?? {}));
-  const [requests, options] = isList ? [first as RequestInput[], second as ModelOptions | undefined] : [[first, second!], third];
-  if (requests.length < 2) throw new CtxscopeError("badInput", `Expected two or more requests, but got ${requests.length}.`);
-  const diffs = await diffFiles(requests.map((request, index) => requestFile(`Request ${index + 1}`, request)), options ?? {});
+export function assertStablePrefix(
+  before: RequestInput,
+  after: RequestInput,
+  options?: ModelOptions,
+): Promise<void>;
+export async function assertStablePrefix(
+  first: RequestInput,
+  second?: RequestInput,
+  third?: ModelOptions,
+): Promise<void> {
+  const isList =
+    Array.isArray(first) &&
+    !Array.isArray(second) &&
+    typeof second !== "string" &&
+    !["messages", "input", "contents"].some((key) => key in (second ?? {}));
+  const [requests, options] = isList
+    ? [first as RequestInput[], second as ModelOptions | undefined]
+    : [[first, second!], third];
+  if (requests.length < 2)
+    throw new CtxscopeError("badInput", `Expected two or more requests, but got ${requests.length}.`);
+  const diffs = await diffFiles(
+    requests.map((request, index) => requestFile(`Request ${index + 1}`, request)),
+    options ?? {},
+  );
   const index = diffs.findIndex((each) => each.breaksCache);
   if (index >= 0) throw new UnstablePrefixError(index + 1, diffs[index]!);
 }
@@ -81,6 +112,9 @@ export function lintRun(run: Run): Promise<{ findings: Finding[] }> {
 }
 
 /** Finds what in a request will waste the cache, or be refused, before it is sent. */
-export async function lint(request: RequestInput, options: ModelOptions = {}): Promise<{ findings: Finding[] }> {
+export async function lint(
+  request: RequestInput,
+  options: ModelOptions = {},
+): Promise<{ findings: Finding[] }> {
   return lintRun(await importRun([requestFile("The request", request)], options, true));
 }

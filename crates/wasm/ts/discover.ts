@@ -25,9 +25,13 @@ export async function groupIntoRuns<File extends HostFile & { modified: number }
     );
   }
   return {
-    runs: runs.map((run) => run.map((index) => files[index]!)).sort((a, b) => b[0]!.modified - a[0]!.modified),
+    runs: runs
+      .map((run) => run.map((index) => files[index]!))
+      .sort((a, b) => b[0]!.modified - a[0]!.modified),
     // Other JSON files lie beside logs as a matter of course.
-    problems: unreadable.filter(([index]) => files[index]!.name.endsWith(".jsonl")).map(([, reason]) => reason),
+    problems: unreadable
+      .filter(([index]) => files[index]!.name.endsWith(".jsonl"))
+      .map(([, reason]) => reason),
   };
 }
 

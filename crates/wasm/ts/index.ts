@@ -1,4 +1,11 @@
-export { assertStablePrefix, diff, lint, UnstablePrefixError, type DiffOptions, type RequestInput } from "./cache.js";
+export {
+  assertStablePrefix,
+  diff,
+  lint,
+  UnstablePrefixError,
+  type DiffOptions,
+  type RequestInput,
+} from "./cache.js";
 export { count, tokenizerFor, type Tokenizer } from "./count.js";
 export { CtxscopeError } from "./errors.js";
 export type * from "./generated/types.js";

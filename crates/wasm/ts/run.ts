@@ -36,7 +36,9 @@ async function openModelFor({ model, tokenizer }: ModelOptions): Promise<OpenMod
 export async function importRun(files: HostFile[], options: ModelOptions, asRequests = false): Promise<Run> {
   const open = await openModelFor(options);
   const engine = open?.engine ?? (await loadEngine());
-  const run = guarded(() => new engine.Run(files, asRequests, options.model, JSON.stringify(options.config ?? {})));
+  const run = guarded(
+    () => new engine.Run(files, asRequests, options.model, JSON.stringify(options.config ?? {})),
+  );
   open?.tokenizer.applyTo(run);
   return run;
 }

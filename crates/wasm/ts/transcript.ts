@@ -44,7 +44,8 @@ export async function readTranscript(
   const methods: Omit<Transcript, keyof Report> = {
     call: (number, thread) =>
       JSON.parse(guarded(() => run.detail(thread, checkedNumber("number", number), withText))) as CallDetail,
-    diff: (before, after) => JSON.parse(guarded(() => run.diff(callJson(before), callJson(after), withText))) as Diff,
+    diff: (before, after) =>
+      JSON.parse(guarded(() => run.diff(callJson(before), callJson(after), withText))) as Diff,
     blockText: (block, maxChars = DEFAULT_MAX_CHARS) =>
       JSON.parse(
         guarded(() => run.text(checkedNumber("block", block), checkedNumber("maxChars", maxChars))),
@@ -52,7 +53,10 @@ export async function readTranscript(
   };
   const report = JSON.parse(guarded(() => run.report(limit, withText))) as Report;
   // Not enumerable, so the result still compares, clones and serialises as data.
-  return Object.defineProperties(report, Object.fromEntries(Object.entries(methods).map(([name, value]) => [name, { value }]))) as Transcript;
+  return Object.defineProperties(
+    report,
+    Object.fromEntries(Object.entries(methods).map(([name, value]) => [name, { value }])),
+  ) as Transcript;
 }
 
 function callJson(call: number | CallRef): string {

@@ -62,6 +62,10 @@ impl Inspector<'_> {
                     .find(|level| kind == FindingKind::VolatileText || level.path.ends_with(']'))
                     .or(levels.first());
                 let path = Some(level.map_or("cache_control".into(), |level| mask(&level.path)));
+                // A block moves when another is put before it, but its path may stay.
+                if findings.iter().any(|finding| finding.kind == kind && finding.path == path) {
+                    continue;
+                }
                 let call = (transcript.calls.len() > 1).then(|| self.analysis.call_ref(id));
                 findings.push(Finding {
                     kind,

@@ -104,7 +104,7 @@ pub struct Break {
     pub recorded_reason: Option<String>,
     /// What the call could have read and did not. An estimate.
     pub lost_tokens: i64,
-    /// What it paid for those beyond the read rate.
+    /// What those cost beyond the read rate.
     pub lost_usd: Option<f64>,
     pub title: String,
     pub reason: String,
@@ -204,7 +204,9 @@ impl Inspector<'_> {
         let call = self.call(id);
         let billed = call.billed().and(call.usage);
         let usage = billed.or(predicted).unwrap_or_default();
-        let price = |usage: Usage| billed.and_then(|_| self.price(id, &usage));
+        let price = |usage: Usage| self.price(id, &usage);
+        // These stand beside what was paid, so they need a bill.
+        let beside_paid = |cost: Option<f64>| billed.and(cost);
         let needs_writes = judgement.cause == Cause::NoBreakpoint;
         let recovered = price(with_more_read(usage, judgement.lost_tokens as u64, needs_writes));
         let lost_usd = price(usage).zip(recovered).map(|(paid, recovered)| (paid - recovered).max(0.0));
@@ -239,8 +241,9 @@ impl Inspector<'_> {
             cause: judgement.cause,
             broke,
             disagreement: judgement.disagreement,
-            uncached_usd: price(Usage { cache_read_tokens: 0, cache_write_tokens: 0, ..usage }),
-            ideal_usd: price(usage).map(|paid| paid - lost_usd.filter(|_| avoidable).unwrap_or(0.0)),
+            uncached_usd: beside_paid(price(Usage { cache_read_tokens: 0, cache_write_tokens: 0, ..usage })),
+            ideal_usd: beside_paid(price(usage))
+                .map(|paid| paid - lost_usd.filter(|_| avoidable).unwrap_or(0.0)),
         }
     }
 }

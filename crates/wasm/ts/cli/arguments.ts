@@ -14,7 +14,9 @@ export const COUNTING_OPTIONS = {
   cache: { type: "string" },
 } as const;
 
-export function modelOptions(values: Partial<Record<"model" | "tokenizer" | "config" | "cache", string>>): ModelOptions {
+export function modelOptions(
+  values: Partial<Record<"model" | "tokenizer" | "config" | "cache", string>>,
+): ModelOptions {
   const config = values.config === undefined ? {} : readConfig(values.config);
   const changes = typeof config.cache === "object" ? config.cache : {};
   const cache = values.cache === undefined ? {} : { cache: { ...changes, like: values.cache } };
@@ -26,7 +28,11 @@ function readConfig(path: string): Config {
     return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as Config) };
   } catch (cause) {
     // A parser's message quotes the file, which may be the wrong one and hold anything.
-    throw new CtxscopeError("badInput", cause instanceof SyntaxError ? `${path} is not valid JSON.` : messageOf(cause), { cause });
+    throw new CtxscopeError(
+      "badInput",
+      cause instanceof SyntaxError ? `${path} is not valid JSON.` : messageOf(cause),
+      { cause },
+    );
   }
 }
 

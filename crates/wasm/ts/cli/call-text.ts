@@ -39,7 +39,8 @@ export function callText({
       "lrrrl",
     ),
     ...section("Cache", verdictLines(call.cache)),
-    ...section("New since the call before",
+    ...section(
+      "New since the call before",
       growth === null ? [] : listed(blocks.filter((block) => block.isNew)),
     ),
     ...section(

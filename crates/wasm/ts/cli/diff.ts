@@ -30,15 +30,31 @@ export async function main(args: string[]): Promise<void> {
   if (gate && found.breaksCache) tripGate("the second request breaks the cache of the first");
 }
 
-async function diffCalls(path: string, calls: string, thread: string, options: ModelOptions & { text: boolean }): Promise<Diff> {
+async function diffCalls(
+  path: string,
+  calls: string,
+  thread: string,
+  options: ModelOptions & { text: boolean },
+): Promise<Diff> {
   const numbers = /^(\d{1,9}),(\d{1,9})$/.exec(calls)?.slice(1);
-  if (!numbers) throw new CtxscopeError("badInput", `--calls takes two call numbers, such as 3,4, not "${calls}".`);
+  if (!numbers)
+    throw new CtxscopeError("badInput", `--calls takes two call numbers, such as 3,4, not "${calls}".`);
   const [before, after] = numbers.map((number) => JSON.stringify({ thread, number: Number(number) }));
   const run = await countRun(await importRun(await runInput(path, true), options));
   return JSON.parse(guarded(() => run.diff(before!, after!, options.text))) as Diff;
 }
 
-function diffText({ prefixKept, breaksCache, tier, reason, fix, keptTokens, lostTokens, basis, sides }: Diff): string[] {
+function diffText({
+  prefixKept,
+  breaksCache,
+  tier,
+  reason,
+  fix,
+  keptTokens,
+  lostTokens,
+  basis,
+  sides,
+}: Diff): string[] {
   if (prefixKept) return [`${bold("Prefix kept.")} ${reason} ${dim(`${tokens(keptTokens, basis)} tokens`)}`];
   return [
     `${bold(breaksCache ? `Prefix broken in ${tier}.` : "Cached prefix kept.")} ${tokens(keptTokens, basis)} tokens before the change, ${tokens(lostTokens, basis)} from it on.`,
@@ -50,12 +66,19 @@ function diffText({ prefixKept, breaksCache, tier, reason, fix, keptTokens, lost
 
 /** The line that differs in each request, with a mark under the first character that does. */
 function sideLines([before, after]: [Side, Side]): string[] {
-  const visible = (text: string): string[] => [...printable(text.replaceAll("\n", "↵").replaceAll("\t", "→"))];
+  const visible = (text: string): string[] => [
+    ...printable(text.replaceAll("\n", "↵").replaceAll("\t", "→")),
+  ];
   const lead = visible(before.same).slice(-Math.floor(WIDTH / 3));
   const line = (sign: string, { changed, rest, label }: Side): string => {
     const room = WIDTH - 4 - lead.length;
     const own = visible(changed).slice(0, room);
-    const text = lead.join("") + bold(own.join("")) + visible(rest).slice(0, room - own.length).join("");
+    const text =
+      lead.join("") +
+      bold(own.join("")) +
+      visible(rest)
+        .slice(0, room - own.length)
+        .join("");
     return `  ${sign} ${text || dim(`(${label})`)}`;
   };
   return [line("-", before), line("+", after), `${" ".repeat(4 + lead.length)}^`];

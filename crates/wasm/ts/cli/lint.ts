@@ -8,7 +8,11 @@ import { plural } from "./figures.js";
 import { bold, dim, print, printable, wrap } from "./terminal.js";
 
 export async function main(args: string[]): Promise<void> {
-  const { values, positionals } = parseArgs({ args, options: { ...COUNTING_OPTIONS, "fail-on": { type: "string" } }, allowPositionals: true });
+  const { values, positionals } = parseArgs({
+    args,
+    options: { ...COUNTING_OPTIONS, "fail-on": { type: "string" } },
+    allowPositionals: true,
+  });
   const gate = failOn(values["fail-on"], ["error", "warning"]);
   const [files, options] = [await runInput(onePath(positionals), true), modelOptions(values)];
   // As requests, so that those which failed are looked at too. An agent's transcript has none, and gets only advice.
@@ -17,12 +21,23 @@ export async function main(args: string[]): Promise<void> {
     throw error;
   });
   const { findings } = await lintRun(run);
-  print(values.json ? [JSON.stringify({ findings })] : findings.length ? findings.flatMap(findingLines) : ["Nothing to report."]);
+  print(
+    values.json
+      ? [JSON.stringify({ findings })]
+      : findings.length
+        ? findings.flatMap(findingLines)
+        : ["Nothing to report."],
+  );
   const failing = findings.filter((finding) => gate === "warning" || finding.severity === gate);
   if (failing.length) tripGate(plural(failing.length, "finding"));
 }
 
 function findingLines({ severity, kind, call, path, reason, fix }: Finding): string[] {
   const place = [call && `request ${call.number}`, path && printable(path)].filter(Boolean).join(", ");
-  return [`${bold(severity)}  ${place && `${place}  `}${dim(kind)}`, ...wrap(reason), ...wrap(`Fix: ${fix}`), ""];
+  return [
+    `${bold(severity)}  ${place && `${place}  `}${dim(kind)}`,
+    ...wrap(reason),
+    ...wrap(`Fix: ${fix}`),
+    "",
+  ];
 }

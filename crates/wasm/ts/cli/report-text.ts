@@ -108,7 +108,14 @@ function headlineRows({ headline, totals, subagents, cache }: Report, main: Thre
       ? []
       : [["Cache", `${bold(percent(headline.cacheShare))} of the input was read from it`]]),
     ...(headline.totals.costUsd === null ? [] : [["Cost", `${bold(costOf(headline))} at API list prices`]]),
-    ...(cache?.uncachedUsd ? [["", `${headline.costIsLowerBound ? "≥ " : ""}${dollars(cache.uncachedUsd)} with no caching; ~${dollars(cache.idealUsd ?? 0)} with no avoidable break`]] : []),
+    ...(cache?.uncachedUsd
+      ? [
+          [
+            "",
+            `${headline.costIsLowerBound ? "≥ " : ""}${dollars(cache.uncachedUsd)} with no caching; ~${dollars(cache.idealUsd ?? 0)} with no avoidable break`,
+          ],
+        ]
+      : []),
     ["Peak", `${bold(figure(headline.peakWindow))} tokens${limit}`],
   ];
 }

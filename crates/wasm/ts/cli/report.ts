@@ -2,7 +2,15 @@ import { parseArgs } from "node:util";
 import { CtxscopeError, guarded } from "../errors.js";
 import type { CacheReport, CallDetail, Report, TotalsReport } from "../generated/types.js";
 import { countRun, importRun } from "../run.js";
-import { COUNTING_OPTIONS, failOn, modelOptions, onePath, runInput, tripGate, wholeNumber } from "./arguments.js";
+import {
+  COUNTING_OPTIONS,
+  failOn,
+  modelOptions,
+  onePath,
+  runInput,
+  tripGate,
+  wholeNumber,
+} from "./arguments.js";
 import { callText } from "./call-text.js";
 import { percent, plural } from "./figures.js";
 import { reportText, skippedLines, totalsText } from "./report-text.js";
@@ -31,14 +39,20 @@ export async function main(args: string[]): Promise<void> {
   if (values.totals && call !== undefined)
     throw new CtxscopeError("badInput", "Give --totals or --call, not both.");
 
-  const [failsOnBreak, minHitRate] = [failOn(values["fail-on"], ["cache-break"]) !== undefined, share(values["min-hit-rate"])];
+  const [failsOnBreak, minHitRate] = [
+    failOn(values["fail-on"], ["cache-break"]) !== undefined,
+    share(values["min-hit-rate"]),
+  ];
   const isGated = failsOnBreak || minHitRate !== undefined;
   if (isGated && (values.totals || call !== undefined)) {
     throw new CtxscopeError("badInput", "A gate needs the full report, without --totals or --call.");
   }
 
   const files = await runInput(path, !values.totals);
-  const run = await importRun(files, values.totals ? { config: modelOptions(values).config } : modelOptions(values));
+  const run = await importRun(
+    files,
+    values.totals ? { config: modelOptions(values).config } : modelOptions(values),
+  );
   const name = files[0]!.name;
   const withText = values.text === true || !values.json;
   const show = (json: string, asText: (parsed: unknown) => string[]): void => {
@@ -55,7 +69,10 @@ export async function main(args: string[]): Promise<void> {
   }
   await countRun(run);
   if (call !== undefined) {
-    return show(guarded(() => run.detail(values.thread, call, withText)), (detail) => callText(detail as CallDetail));
+    return show(
+      guarded(() => run.detail(values.thread, call, withText)),
+      (detail) => callText(detail as CallDetail),
+    );
   }
   const json = guarded(() => run.report(limit, withText));
   show(json, (report) => reportText(name, report as Report));
@@ -71,8 +88,13 @@ function share(text: string | undefined): number | undefined {
 }
 
 function checkGates(cache: CacheReport | null, failsOnBreak: boolean, minHitRate: number): void {
-  if (!cache) throw new CtxscopeError("badInput", "The log has neither usage nor whole requests, so its cache cannot be judged.");
-  if (failsOnBreak && cache.avoidableBreaks > 0) tripGate(plural(cache.avoidableBreaks, "avoidable cache break"));
+  if (!cache)
+    throw new CtxscopeError(
+      "badInput",
+      "The log has neither usage nor whole requests, so its cache cannot be judged.",
+    );
+  if (failsOnBreak && cache.avoidableBreaks > 0)
+    tripGate(plural(cache.avoidableBreaks, "avoidable cache break"));
   if (cache.hitRate !== null && cache.hitRate < minHitRate) {
     tripGate(`the hit rate is ${percent(cache.hitRate, 1)}, under ${percent(minHitRate, 1)}`);
   }
