@@ -85,25 +85,128 @@ test("interleaved conversations are each compared with their own past, and share
   );
   assert.deepEqual(
     calls.map((call) => call.cache.cause),
-    ["start", "start", "hit", "hit", "hit", "hit"],
+    ["start", "hit", "hit", "hit", "hit", "hit"],
   );
   assert.ok(calls[1].cache.readTokens > 1500);
 });
 
-test("a timestamp breaks unrelated questions too, but another system prompt is only another conversation", async () => {
-  const ask = (system, question) => ({
-    ...anthropicRequest(0),
-    system: [{ ...text(RULES + system), cache_control: MARKER }],
-    messages: [{ role: "user", content: question }],
+const ask = (system, question, fields) => ({
+  ...anthropicRequest(0),
+  system: [{ ...text(system), cache_control: MARKER }],
+  messages: [{ role: "user", content: question }],
+  ...fields,
+});
+const OTHER_RULES = "Search the code, and report each place that you find. ".repeat(150);
+
+test("lone questions from one template break each other's cache; different agents do not", async () => {
+  const second = async (...requests) => (await causes(timed([0, requests[0]], [60, requests[1]])))[1];
+  assert.equal(
+    await second(ask(`${RULES}At 10:01.`, "One?"), ask(`${RULES}At 10:02.`, "Two?")),
+    "changedPrefix",
+  );
+  assert.equal(
+    await second(ask(`Help Ann. ${RULES}`, "One?"), ask(`Help Bo. ${RULES}`, "Two?")),
+    "changedPrefix",
+  );
+  assert.equal(await second(ask(RULES, "One?"), ask(RULES, "Two?", { tools: [] })), "changedPrefix");
+  assert.equal(
+    await second(ask(`${RULES}Be a cook.`, "One?"), ask(`${RULES}Be a vet.`, "Two?")),
+    "noBreakpoint",
+  );
+  const stamped = (time) => ({
+    model: "gpt-4o",
+    messages: [{ role: "user", content: `At ${time}. ${RULES} Is it ${time}?` }],
   });
-  assert.deepEqual(await causes(timed([0, ask("At 10:01.", "One?")], [60, ask("At 10:02.", "Two?")])), [
+  assert.equal(await second(stamped("10:01"), stamped("10:02")), "changedPrefix");
+  for (const fields of [{}, { tools: [] }, { model: "claude-opus-4-8" }]) {
+    assert.equal(
+      await second(ask(RULES, "The same task."), ask(OTHER_RULES, "The same task.", fields)),
+      "start",
+    );
+  }
+});
+
+test("lone questions count toward the hit rate, and one after a long pause is no fault", async () => {
+  const { calls, cache } = await readTranscript(
+    timed(...[0, 10, 20, 9000].map((seconds) => [seconds, ask(RULES, `Why ${"so ".repeat(seconds % 7)}?`)])),
+  );
+  assert.deepEqual(
+    calls.map((call) => call.cache.cause),
+    ["start", "hit", "hit", "expired"],
+  );
+  assert.deepEqual(
+    [cache.avoidableBreaks, cache.hitRate > 0.99, cache.groups[0].lostUsd > 0],
+    [0, true, true],
+  );
+});
+
+test("a documented miss is not put down to chance", async () => {
+  const log = (model, fields) =>
+    [0, 1200].map((seconds) => ({
+      timestamp: at(seconds),
+      request: {
+        model,
+        messages: [
+          { role: "system", content: RULES },
+          { role: "user", content: seconds ? "Why?" : "How?" },
+        ],
+        ...fields,
+      },
+      usage: { prompt_tokens: 1965, prompt_tokens_details: { cached_tokens: 0 } },
+    }));
+  assert.deepEqual(await causes(log("deepseek-v4-pro")), ["start", "start"]);
+  assert.deepEqual(await causes(log("gpt-4o", { prompt_cache_retention: "in_memory" })), [
+    "start",
+    "expired",
+  ]);
+});
+
+test("Bedrock's Converse bodies are read with their cache points and usage", async () => {
+  const point = { cachePoint: { type: "default" } };
+  const turns = [
+    { role: "user", content: [{ text: "Check the orders." }] },
+    { role: "assistant", content: [{ toolUse: { toolUseId: "t0", name: "find", input: { order: 0 } } }] },
+    {
+      role: "user",
+      content: [
+        {
+          toolResult: {
+            toolUseId: "t0",
+            content: [{ text: "Order 0 was shipped on time and has been paid in full." }],
+          },
+        },
+      ],
+    },
+  ];
+  const request = (length, fields) => {
+    const messages = structuredClone(turns.slice(0, length));
+    messages.at(-1).content.push(point);
+    const tools = [
+      {
+        toolSpec: { name: "find", description: "Finds an order.", inputSchema: { json: { type: "object" } } },
+      },
+    ];
+    return {
+      modelId: "us.anthropic.claude-sonnet-4-6",
+      system: [{ text: RULES }],
+      toolConfig: { tools, ...fields },
+      messages,
+    };
+  };
+  assert.deepEqual((await count(request(3))).buckets, (await count(anthropicRequest(1))).buckets);
+  assert.deepEqual(await causes(timed([0, request(1)], [10, request(3)])), ["start", "hit"]);
+  assert.deepEqual(await causes(timed([0, request(1)], [10, request(3, { toolChoice: { any: {} } })])), [
     "start",
     "changedPrefix",
   ]);
-  assert.deepEqual(await causes(timed([0, ask("Be a cook.", "One?")], [60, ask("Be a vet.", "Two?")])), [
-    "start",
-    "start",
-  ]);
+  const usage = {
+    inputTokens: 0,
+    outputTokens: 0,
+    cacheWriteInputTokens: 1e5,
+    cacheDetails: [{ ttl: "1h", inputTokens: 1e5 }],
+  };
+  const { totals } = await readTranscript(timed([0, request(1), { output: { message: turns[1] }, usage }]));
+  assert.deepEqual([totals.inputTokens, totals.costUsd], [1e5, 0.6]);
 });
 
 test("a sliding window is an avoidable break and a summary is not", async () => {

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { assertStablePrefix, count, diff, UnstablePrefixError } from "ctxscope";
 import { SECRET, text, toolResult, toolUse } from "./support/fixtures.js";
 import { seeded } from "./support/project.js";
-import { anthropicRequest, MARKER } from "./support/requests.js";
+import { anthropicRequest, MARKER, RULES } from "./support/requests.js";
 
 const WORDS = ["order", "kho", "hàng", "窓", "🙂", "refund", "parcel", "late", "check", "why"];
 
@@ -337,5 +337,61 @@ test("assertStablePrefix allows what follows the last breakpoint, and names what
       error instanceof UnstablePrefixError &&
       error.index === 2 &&
       /A tool was removed at tools\[0\]/.test(error.message),
+  );
+});
+
+test("what the provider would serve is no break, though the requests differ", async () => {
+  const asking = (content, fields) => ({
+    model: "gpt-4o",
+    instructions: RULES,
+    input: [{ role: "user", content }],
+    ...fields,
+  });
+  const mcp = (authorization) => ({ tools: [{ type: "mcp", server_label: "shop", authorization }] });
+  await assertStablePrefix(asking(`One? ${"x ".repeat(400)}`), asking("Two?"));
+  await assertStablePrefix(asking(RULES), asking("Two?", { previous_response_id: "resp_1" }));
+  await assertStablePrefix(
+    asking("One?", mcp("a")),
+    asking("One?", { ...mcp("b"), service_tier: "default" }),
+  );
+  const edited = await diff(
+    asking("One?"),
+    asking("Two?", { previous_response_id: "resp_1", instructions: "Other." }),
+  );
+  assert.deepEqual([edited.breaksCache, edited.path], [true, "instructions"]);
+});
+
+test("what loses the cache without changing any text is a break", async () => {
+  const withDocument = (fields) => {
+    const request = anthropicRequest(1);
+    request.messages[0].content.unshift({
+      type: "document",
+      source: { type: "text", data: "Terms." },
+      context: "Signed.",
+      ...fields,
+    });
+    return request;
+  };
+  const found = async (before, after) =>
+    diff(before, after).then(({ breaksCache, path }) => [breaksCache, path]);
+  assert.deepEqual(await found(withDocument(), withDocument({ citations: { enabled: true } })), [
+    true,
+    "citations",
+  ]);
+  assert.deepEqual(await found(withDocument(), withDocument({ context: "Draft." })), [
+    true,
+    "messages[0].content[0].context",
+  ]);
+  assert.deepEqual(await found(anthropicRequest(0), anthropicRequest(1, null)), [true, null]);
+  const stored = (id) => ({ model: "gpt-4o", prompt: { id }, input: "Go." });
+  assert.deepEqual(await found(stored("a"), stored("b")), [true, "prompt"]);
+});
+
+test("a change inside a credential is shown at its mask", async () => {
+  const keyed = (end) => ({ ...anthropicRequest(0), system: `Your API key is Zq7Xw2Lm9Pv4${end} today.` });
+  const { sides } = await diff(keyed("a"), keyed("b"), { text: true });
+  assert.deepEqual(
+    [sides[1].same, sides[1].changed, sides[1].rest],
+    ["Your API key is ", "[masked]", " today."],
   );
 });

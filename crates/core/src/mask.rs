@@ -17,7 +17,7 @@ const SHAPES: &str = concat!(
 );
 
 /// Each has two groups: what introduces a secret, and the secret.
-const INTRODUCED: [&str; 9] = [
+const INTRODUCED: [&str; 10] = [
     r"(://[^\s/:@]*:)([^\s/?#]+)@",
     r"(://)([\w-]{20,})@",
     r#"(?i)(authorization\\?["']?\]?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer) +)?)([\w.~+/=-]{12,}|\w*\d[\w.~+/=-]{6,})"#,
@@ -26,6 +26,7 @@ const INTRODUCED: [&str; 9] = [
     r#"(?i)([?&](?:key|sig|signature|x-amz-signature)=|--[\w-]*(?:password|token|api-key|secret)[ =]["']?|secret_access_key +|"auth\\?": *\\?")([^\s&"'\\$<-][^\s&"'\\]{5,})"#,
     r#"(\bcurl\b[^\r\n]*? (?:-u|--user) ?["']?[^\s:"']*:|\b(?:mysql\w*|sshpass|docker login)\b[^\r\n]*? -p ?["']?)([^\s"'\\$-][^\s"'\\]+)"#,
     r"(?i)(<\w*(?:password|secret|token|apikey)>)([^<\s]{4,})</",
+    r#"(?i)(\b(?:api key|access key|secret key|token|password|secret) (?:is|was):? ["'`]?)([a-z_-]+\d[\w+/=!@#$%-]{6,}|\d+[a-z][\w+/=!@#$%-]{10,})"#,
     // A Kubernetes variable.
     r#"(name: *["']?\w*(?:KEY|SECRET|TOKEN|PASSWORD)\w*["']?\s+value: *["']?)([^\s"']+)"#,
 ];

@@ -145,6 +145,8 @@ pub struct Caching {
     pub automatic: Option<bool>,
     /// The request as a whole asks for the long lifetime.
     pub long: bool,
+    /// It asks for the brief one.
+    pub in_memory: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

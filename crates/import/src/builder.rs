@@ -38,6 +38,8 @@ pub struct Builder {
     pub reads_requests: bool,
     /// The markers of the request being read, and how many blocks it has so far.
     request: (Vec<Marker>, usize),
+    /// Whether a document in the request being read has citations turned on.
+    pub asks_for_citations: bool,
     /// The address of the JSON being read; and while tracing, that of each block pushed.
     anchor: usize,
     pub anchors: Option<Vec<usize>>,

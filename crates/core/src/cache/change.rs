@@ -11,7 +11,7 @@ use super::rules::Entries;
 use super::spot::{self, Level, Spot};
 use crate::mask::mask;
 use crate::source::BodyReader;
-use crate::{Kind, Result};
+use crate::{Coverage, Kind, Result};
 
 /// The part of a request that a change is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
@@ -70,6 +70,8 @@ pub struct Change {
     pub offset: Option<usize>,
     /// How much of the first part that differs comes before it, from 0 to 1.
     pub share_before: f64,
+    /// And how much of it comes after, unchanged.
+    pub share_after: f64,
     /// The old and new value of a setting or of the model.
     pub values: Option<[String; 2]>,
 }
@@ -77,8 +79,16 @@ pub struct Change {
 /// The change by the prompts' structure alone, which needs no reading. None if `after` starts with all of `before`.
 pub fn outline(before: &Prompt, after: &Prompt) -> Option<Change> {
     let parts = before.shared_parts(after);
-    let change =
-        |tier, kind| Change { parts, tier, kind, path: None, offset: None, share_before: 0.0, values: None };
+    let change = |tier, kind| Change {
+        parts,
+        tier,
+        kind,
+        path: None,
+        offset: None,
+        share_before: 0.0,
+        share_after: 0.0,
+        values: None,
+    };
     let models = [before, after].map(|prompt| prompt.call.model.as_deref().unwrap_or_default());
     if before.model != after.model || is_other_snapshot(models) {
         let values = Some(models.map(str::to_owned));
@@ -106,6 +116,10 @@ pub fn outline(before: &Prompt, after: &Prompt) -> Option<Change> {
             values,
             ..change(Tier::Settings, ChangeKind::SettingChanged)
         });
+    }
+    // History that the server holds cannot be edited from here.
+    if tier == Tier::Messages && after.call.coverage == Coverage::ServerHeld {
+        return None;
     }
     Some(change(
         tier,
@@ -193,10 +207,9 @@ impl Inspector<'_> {
             ChangeKind::ToolRemoved | ChangeKind::ThinkingStripped | ChangeKind::HistoryTrimmed
         );
         let whole = if is_removal || new.is_empty() { old } else { new };
-        let Spot { path, offset, kind, share_before } =
+        let Spot { path, offset, kind, share_before, share_after } =
             spot.unwrap_or_else(|| Spot { path: element_path(&whole, change.kind), ..Spot::default() });
-        (change.offset, change.share_before, change.kind) =
-            (offset, share_before, kind.unwrap_or(change.kind));
+        change = Change { offset, share_before, share_after, kind: kind.unwrap_or(change.kind), ..change };
         change.path = (before.call.request.is_some() && !path.is_empty()).then(|| mask(&path));
         Ok(Some(change))
     }
@@ -231,9 +244,8 @@ impl Inspector<'_> {
             (_, Some(shared_tokens)) => shared_tokens(before.id, after.id),
             (None, _) => Ok(before.total),
             (Some(change), _) => {
-                let (start, end) =
-                    (before.tokens_before(change.parts), before.tokens_before(change.parts + 1));
-                Ok(start + if by_token { ((end - start) as f64 * change.share_before) as i64 } else { 0 })
+                let within = before.tokens_in(change.parts, change.share_before);
+                Ok(before.tokens_before(change.parts) + if by_token { within } else { 0 })
             }
         }
     }

@@ -7,8 +7,9 @@ use super::change::Change;
 use super::prompt::Prompt;
 use super::spot::first_difference;
 use super::{ChangeKind, Inspector, Tier, wording};
+use crate::mask::MASK;
 use crate::report::{Excerpts, label};
-use crate::{Basis, CallId, Result};
+use crate::{Basis, CallId, Coverage, Result, Role};
 
 /// How much text is shown on either side of a difference.
 const CONTEXT_BYTES: usize = 3_000;
@@ -29,7 +30,8 @@ pub struct Diff {
     pub lost_tokens: i64,
     pub kept_tokens: i64,
     pub basis: Basis,
-    /// False if the prefix is kept, or the change lies after the first request's last breakpoint.
+    /// Whether the second misses what the first cached. A change after the last breakpoint does not, nor, where
+    /// there is none, another last question.
     pub breaks_cache: bool,
     pub reason: String,
     pub fix: Option<String>,
@@ -58,13 +60,42 @@ impl Inspector<'_> {
             .as_ref()
             .map_or(Ok(before.total), |change| self.kept_tokens(&before, &after, Some(change)))?;
         let last_breakpoint = before.breakpoints().iter().map(|at| at.part).max();
-        let breaks_cache =
-            change.as_ref().is_some_and(|change| last_breakpoint.is_none_or(|last| change.parts <= last));
-        let reason = match &change {
-            None => "The second starts with all of the first.".to_owned(),
-            Some(change) if breaks_cache => format!("{}.", wording::describe(change)),
-            Some(change) => format!("{}, which is after the last breakpoint.", wording::describe(change)),
+        let is_unmarked =
+            before.rules.needs_markers() && last_breakpoint.is_some() && after.breakpoints().is_empty();
+        let is_new_question = |change: &Change| {
+            change.tier == Tier::Messages
+                && after.is_first()
+                && change.parts + 1 == before.parts.len()
+                && before.parts[change.parts].block.role == Role::User
+                && before.tokens_in(change.parts, change.share_after) < before.rules.slack()
         };
+        // A cache that reads in steps never served the last few tokens. Short prompts are taken to stand for real ones.
+        let least_loss = if before.total < before.rules.minimum { 0 } else { before.rules.step };
+        let is_lost = |change: &Change| {
+            last_breakpoint.map_or_else(
+                || before.total - kept_tokens >= least_loss && !is_new_question(change),
+                |last| change.parts <= last,
+            )
+        };
+        let broken = change.as_ref().filter(|change| is_lost(change));
+        let reason = match (&change, broken) {
+            (_, Some(change)) => format!("{}.", wording::describe(change)),
+            _ if is_unmarked => {
+                "The second has no breakpoint, so it reads nothing that the first wrote.".to_owned()
+            }
+            (Some(change), _) => {
+                format!("{}, which is after what the cache is to serve.", wording::describe(change))
+            }
+            _ if after.call.coverage == Coverage::ServerHeld => {
+                "The tools, instructions and settings are the same, and the server holds the history."
+                    .to_owned()
+            }
+            _ => "The second starts with all of the first.".to_owned(),
+        };
+        let kept_tokens = if is_unmarked { 0 } else { kept_tokens };
+        let fix = broken
+            .map(|change| wording::of_kind(change.kind)[2])
+            .or(is_unmarked.then_some("Set breakpoints on every request."));
         let sides = change
             .as_ref()
             .zip(excerpts)
@@ -77,12 +108,9 @@ impl Inspector<'_> {
             lost_tokens: (before.total - kept_tokens).max(0),
             kept_tokens,
             basis: self.analysis.counts.calls[before.id].basis,
-            breaks_cache,
+            breaks_cache: fix.is_some(),
             reason,
-            fix: change
-                .as_ref()
-                .filter(|_| breaks_cache)
-                .map(|change| wording::of_kind(change.kind)[2].to_owned()),
+            fix: fix.map(str::to_owned),
             sides: sides.transpose()?,
             path: change.and_then(|change| change.path),
         })
@@ -108,7 +136,10 @@ impl Inspector<'_> {
         // Masking is slow, so long texts are read only as far as their difference.
         let chars = change.offset.unwrap_or(0) + 8 * CONTEXT_BYTES;
         let texts = [read(0, chars)?, read(1, chars)?];
-        let at = first_difference(&texts[0], &texts[1]);
+        // A change inside a credential leaves the masked texts alike.
+        let near_change = texts[0].ceil_char_boundary(change.offset.unwrap_or(0) + MASK.len());
+        let in_mask = texts[0][..near_change].rfind(MASK).filter(|_| texts[0] == texts[1]);
+        let at = in_mask.unwrap_or_else(|| first_difference(&texts[0], &texts[1]));
         let [old, new] = [0, 1].map(|side| &texts[side][at..]);
         let mut common_end: usize = old
             .chars()
@@ -120,6 +151,9 @@ impl Inspector<'_> {
         if texts.iter().any(|text| text.chars().count() >= chars) {
             // Both were cut, so their ends say nothing. The first line that differs is marked.
             common_end = usize::MAX;
+        }
+        if in_mask.is_some() {
+            common_end = old.len() - MASK.len();
         }
         Ok([0, 1].map(|side| {
             let (text, tail) = (&texts[side], &texts[side][at..]);

@@ -13,6 +13,9 @@ use crate::*;
 /// Of one kind in a log: one fault is usually repeated by every request.
 const MOST_OF_A_KIND: usize = 20;
 
+/// More text than this after a value in the last block is taken for a document that will be sent again.
+const LONGEST_QUESTION_BYTES: usize = 4096;
+
 /// A finding whose path has not been looked up yet, since that means reading the request again.
 struct Fault {
     kind: FindingKind,
@@ -95,7 +98,7 @@ impl Request<'_, '_> {
     }
 
     /// History is fixed once it is sent, so only what is written afresh for each request is looked at: the preamble,
-    /// and the blocks that lead up to the question in a conversation's first message.
+    /// and what leads up to the question in a conversation's first message.
     fn check_volatile_text(
         &mut self,
         reader: &mut BodyReader,
@@ -103,12 +106,7 @@ impl Request<'_, '_> {
     ) -> Result<()> {
         let prompt = self.prompt;
         let last_cached = prompt.breakpoints().iter().map(|at| at.part).max().unwrap_or(usize::MAX);
-        let is_first_message = prompt.history().iter().all(|part| part.block.role == Role::User);
-        let written_afresh = if is_first_message {
-            prompt.parts.len().saturating_sub(1).max(prompt.preamble)
-        } else {
-            prompt.preamble
-        };
+        let written_afresh = if prompt.is_first() { prompt.parts.len() } else { prompt.preamble };
         for (index, part) in
             prompt.parts[..written_afresh].iter().enumerate().take_while(|&(index, _)| index <= last_cached)
         {
@@ -116,7 +114,11 @@ impl Request<'_, '_> {
                 Some(&found) => found,
                 None => {
                     let text = reader.text(&part.block.body)?;
-                    volatile::find(&text).map(|(kind, at)| (kind, text[..at].encode_utf16().count()))
+                    let is_message = index >= prompt.preamble;
+                    let is_question = is_message && index + 1 == prompt.parts.len();
+                    volatile::find(&text, is_message)
+                        .filter(|(_, at)| !is_question || text.len() - at > LONGEST_QUESTION_BYTES)
+                        .map(|(kind, at)| (kind, text[..at].encode_utf16().count()))
                 }
             };
             scanned.insert(part.id, found);
@@ -284,7 +286,7 @@ impl Request<'_, '_> {
         const ANSWER: &str = "Follow each tool call directly with its result, or drop the two together.";
         let api = self.prompt.call.settings.api;
         let mut open: Vec<(usize, &Block)> = Vec::new();
-        let mut seen = FxHashSet::default();
+        let (mut seen, mut answered) = (FxHashSet::default(), FxHashSet::default());
         let mut faults = Vec::new();
         let mut previous_role = Role::System;
         for (position, &(_, block)) in
@@ -312,6 +314,11 @@ impl Request<'_, '_> {
                     faults.push((position, "Two tool calls have this ID."))
                 }
                 Kind::ToolCall => open.push((position, block)),
+                Kind::ToolResult { continues: false, .. }
+                    if !answered.insert(&block.call_id) && api == Api::Messages =>
+                {
+                    faults.push((position, "This tool call already has a result."))
+                }
                 Kind::ToolResult { continues: false, .. } => {
                     match open.iter().position(|(_, call)| is_pair(call)) {
                         Some(index) => drop(open.remove(index)),

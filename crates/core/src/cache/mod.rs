@@ -12,6 +12,7 @@ mod inferred;
 mod lint;
 mod observed;
 mod prompt;
+mod repeats;
 mod rules;
 mod simulate;
 mod spot;

@@ -4,15 +4,13 @@ use super::advice::Trials;
 use super::baseline::{Baseline, Index, Relation};
 use super::change::{Change, outline};
 use super::prompt::Prompt;
+use super::repeats::{self, Repeats, WORTH_A_BREAKPOINT};
 use super::rules::Entries;
 use super::simulate::{Overlap, Prediction, Simulator};
 use super::verdict::Judgement;
 use super::{CacheUse, Cause, Evidence, Inspector, Tier};
 use crate::report::thousands;
 use crate::{CallId, Result};
-
-/// Leaving less than this after the last breakpoint is a design, not a fault.
-const WORTH_A_BREAKPOINT: i64 = 1024;
 
 pub struct Observer<'i, 'a> {
     inspector: &'i Inspector<'a>,
@@ -88,10 +86,17 @@ impl<'i, 'a> Observer<'i, 'a> {
         prompt: &Prompt,
         Baseline { relation, .. }: Baseline,
     ) -> Result<Comparison<'p, 'a>> {
-        // Where entries end on block boundaries, another conversation's messages need no closer look.
-        let is_apart = relation == Relation::Unrelated && prompt.rules.entries != Entries::Prefixes;
+        // A call with no reply in its history continues nothing, whatever message it shares with another.
+        let relation = if prompt.is_first() { Relation::Unrelated } else { relation };
+        // Where entries end on block boundaries, another conversation's short message needs no closer look.
+        let is_apart = |change: &Change| {
+            relation == Relation::Unrelated
+                && change.tier == Tier::Messages
+                && prompt.rules.entries != Entries::Prefixes
+                && before.tokens_in(change.parts, 1.0) < WORTH_A_BREAKPOINT
+        };
         let change = match outline(before, prompt) {
-            Some(change) if change.tier == Tier::Messages && is_apart => Some(change),
+            Some(change) if is_apart(&change) => Some(change),
             _ => self.inspector.change(before, prompt)?,
         };
         Ok(Comparison {
@@ -112,27 +117,20 @@ impl<'i, 'a> Observer<'i, 'a> {
         let doubt = self.inspector.analysis.buckets(prompt.id).not_in_log.abs();
         let slack = rules.slack() + doubt;
 
-        // What this call repeats, and could have read if nothing had been in the way.
         let is_compacted = self.inspector.analysis.compacted_before(prompt.id).is_some();
-        let is_accident = change.as_ref().is_some_and(|change| change.kind.is_accidental());
-        let is_before_messages = change.as_ref().is_some_and(|change| change.tier != Tier::Messages);
-        let repeated = match relation {
-            Relation::Continues(parts) if change.is_some() => prompt.tokens_before(parts),
-            Relation::SameOpening if is_accident || is_before_messages => before.total.min(prompt.total),
-            Relation::Unrelated if is_accident && is_before_messages => prompt.tokens_before(prompt.preamble),
-            _ => kept_tokens.min(prompt.total),
-        };
+        let Repeats { tokens: repeated, varies_last } =
+            repeats::measure(before, prompt, relation, change.as_ref(), kept_tokens);
         let cached = repeated.min(before.cached_tokens());
         let lose = |judgement: Judgement, could_read: i64| Judgement {
             against: Some(before.id),
             lost_tokens: could_read - read,
             ..judgement
         };
-        let breaking = change.filter(|_| kept_tokens < cached);
+        let breaking = change.filter(|_| kept_tokens < cached && !varies_last);
         let quiet = Judgement::of(
             if is_compacted {
                 Cause::Compaction
-            } else if relation == Relation::Unrelated {
+            } else if relation == Relation::Unrelated && read == 0 {
                 Cause::Start
             } else {
                 Cause::Hit
@@ -156,9 +154,11 @@ impl<'i, 'a> Observer<'i, 'a> {
         let judgement = match (breaking, prediction.obstacle) {
             _ if is_compacted => quiet,
             // An entry that has expired would have been lost with or without the change.
-            (_, Some((Cause::Expired, idle_seconds))) => {
-                Judgement { idle_seconds, ..Judgement::of(Cause::Expired, Evidence::Observed) }
-            }
+            (_, Some((Cause::Expired, idle_seconds))) => Judgement {
+                idle_seconds,
+                is_excused: prompt.is_first(),
+                ..Judgement::of(Cause::Expired, Evidence::Observed)
+            },
             (Some(change), _) => Judgement::changed(change, Evidence::Observed),
             (None, Some((cause, _))) => Judgement::of(cause, Evidence::Observed),
             // What the two share does not end where the earlier one set a breakpoint.
@@ -168,6 +168,8 @@ impl<'i, 'a> Observer<'i, 'a> {
                 }
                 Judgement::of(Cause::NoBreakpoint, Evidence::Observed)
             }
+            // Such a cache stores a shared start only once it has seen it twice.
+            (None, None) if rules.entries == Entries::Units && predicted - read <= slack => return quiet,
             (None, None) if rules.best_effort => Judgement::of(Cause::Routing, Evidence::Inferred),
             (None, None) => {
                 let untimed = if call.sent.is_none() {

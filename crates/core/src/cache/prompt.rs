@@ -137,6 +137,24 @@ impl Prompt<'_> {
         &self.parts[self.preamble..]
     }
 
+    /// Whether it opens a conversation, or is a question on its own.
+    pub fn is_first(&self) -> bool {
+        self.history().iter().all(|part| part.block.role != Role::Assistant)
+    }
+
+    pub fn lifetime(&self, long: bool) -> Option<f64> {
+        self.rules
+            .in_memory_ttl
+            .filter(|_| self.call.settings.caching.in_memory)
+            .or(self.rules.lifetime(long))
+    }
+
+    /// A share of one part's tokens.
+    pub fn tokens_in(&self, part: usize, share: f64) -> i64 {
+        let end = self.tokens_before((part + 1).min(self.parts.len()));
+        ((end - self.tokens_before(part)) as f64 * share) as i64
+    }
+
     /// The tokens in the first `parts` parts.
     pub fn tokens_before(&self, parts: usize) -> i64 {
         parts.checked_sub(1).map_or(0, |last| self.parts[last].end.min(self.total))

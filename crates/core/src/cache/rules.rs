@@ -34,6 +34,7 @@ pub struct Rules {
     /// Lifetimes in seconds; None where there is none, or it is not published.
     pub ttl: Option<f64>,
     pub long_ttl: Option<f64>,
+    pub in_memory_ttl: Option<f64>,
     /// The system prompt is rendered before the tools.
     pub system_first: bool,
     /// Even an unchanged prompt may miss.

@@ -61,7 +61,7 @@ impl Simulator {
         } else {
             if rules.entries == Entries::Prefixes {
                 let idle = prompt.call.sent.zip(overlap.sent).map(|(now, then)| now - then);
-                match idle.zip(rules.ttl) {
+                match idle.zip(prompt.lifetime(false)) {
                     Some((idle, ttl)) if idle > ttl => {
                         obstacle = obstacle.or(Some((Cause::Expired, Some(idle))))
                     }
@@ -133,7 +133,7 @@ impl Simulator {
         else {
             return;
         };
-        let (used, lifetime) = (prompt.call.sent, prompt.rules.lifetime(long));
+        let (used, lifetime) = (prompt.call.sent, prompt.lifetime(long));
         let ready = prompt.call.answered.or(used.map(|sent| sent + ASSUMED_LATENCY_SECONDS));
         let is_alive = |entry: &&Entry| {
             used.zip(entry.used)

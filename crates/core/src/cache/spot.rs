@@ -23,6 +23,8 @@ pub struct Spot {
     pub kind: Option<ChangeKind>,
     /// How much of that string comes before it, from 0 to 1.
     pub share_before: f64,
+    /// And roughly how much comes after it and is in the new string too.
+    pub share_after: f64,
 }
 
 /// Blocks with equal content differ in something beside it, such as an ID, so the search widens level by level.
@@ -113,5 +115,18 @@ fn in_text(before: &str, after: &str, path: &str) -> Spot {
         offset: Some(after[..at].encode_utf16().count()),
         kind,
         share_before: at as f64 / before.len().max(1) as f64,
+        share_after: recurring_bytes(&before[at..], &after[at..]) as f64 / before.len().max(1) as f64,
     }
+}
+
+/// Judged by a few samples, which is enough to tell a template with a blank filled in from another text.
+fn recurring_bytes(before: &str, after: &str) -> usize {
+    const SAMPLES: usize = 16;
+    const SAMPLE_BYTES: usize = 128;
+    let stride = before.len() / SAMPLES;
+    let recurs = |sample: &usize| {
+        let start = before.floor_char_boundary(sample * stride + stride / 2);
+        after.contains(&before[start..before.ceil_char_boundary(start + SAMPLE_BYTES)])
+    };
+    (0..SAMPLES).filter(recurs).count() * stride
 }

@@ -75,14 +75,20 @@ impl Explanation {
             } += broke.lost_tokens;
             // The same fault moves along a growing history, so indices do not tell groups apart.
             let place = broke.path.as_ref().map(|path| path.replace(|c: char| c.is_ascii_digit(), ""));
-            let index = *places.entry((&broke.title, broke.tier, place)).or_insert(grouped.len());
+            let index =
+                *places.entry((&broke.title, broke.tier, place, broke.avoidable)).or_insert(grouped.len());
             grouped.resize_with(grouped.len().max(index + 1), Vec::new);
             grouped[index].push(broke);
         }
         let mut groups: Vec<BreakGroup> = grouped.into_iter().map(BreakGroup::new).collect();
         groups.sort_by(|a, b| costlier((a.lost_usd, a.lost_tokens), (b.lost_usd, b.lost_tokens)));
 
-        let counted = || calls().filter(|call| !matches!(call.cause, Cause::Start | Cause::Compaction));
+        let counted = || {
+            calls().filter(|call| {
+                !matches!(call.cause, Cause::Start | Cause::Compaction)
+                    && call.broke.as_ref().is_none_or(|broke| broke.avoidable)
+            })
+        };
         let input: u64 =
             counted().map(|call| call.read_tokens + call.write_tokens + call.uncached_tokens).sum();
         let ideal_usd = sum(calls().map(|call| call.ideal_usd));

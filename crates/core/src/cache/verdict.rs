@@ -124,6 +124,8 @@ pub struct Judgement {
     /// What the cause was inferred from, as a clause.
     pub grounds: Option<String>,
     pub disagreement: Option<String>,
+    /// A new conversation is not to blame that the one before it was long ago.
+    pub is_excused: bool,
 }
 
 impl Judgement {
@@ -139,6 +141,7 @@ impl Judgement {
             idle_seconds: None,
             grounds: None,
             disagreement: None,
+            is_excused: false,
         }
     }
 
@@ -210,7 +213,7 @@ impl Inspector<'_> {
         let needs_writes = judgement.cause == Cause::NoBreakpoint;
         let recovered = price(with_more_read(usage, judgement.lost_tokens as u64, needs_writes));
         let lost_usd = price(usage).zip(recovered).map(|(paid, recovered)| (paid - recovered).max(0.0));
-        let avoidable = judgement.cause.is_avoidable();
+        let avoidable = judgement.cause.is_avoidable() && !judgement.is_excused;
         let broke = judgement.against.filter(|_| judgement.lost_tokens > 0).map(|against| {
             let (reason, fix) = wording::explain(&judgement, &self.rules(id));
             Box::new(Break {

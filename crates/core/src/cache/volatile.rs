@@ -15,9 +15,10 @@ const REACH: usize = 64;
 struct Patterns {
     id: Regex,
     time: Regex,
-    /// Words that mark a value as this request's own, and as only an example.
+    /// Words that mark a value as this request's own, as only an example, and as a fixed date.
     current: Regex,
     example: Regex,
+    fixed: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -33,11 +34,10 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
             r"{date}(?:(?:T|,? | at ){CLOCK})?|{CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b"
         )),
         current: compile(
-            r"(?i)\b(?:today|current(?:ly)?|now|date|time|timestamp|generated|request|session|trace|run)(?:\b|_)[^.\n]{0,24}$",
+            r"(?i)\b(?:(?:today|current(?:ly)?|now|date|timestamp|generated|request|session|trace|run)(?:\b|_)[^.\n]{0,24}|time\W{0,3}[:=>]\W{0,3})$",
         ),
-        example: compile(
-            r"(?i)(?:e\.g\.|example|such as|\blike\b|format|cut-?off|since|until|before|after|deadline|updated|released)[^\n]{0,40}$",
-        ),
+        example: compile(r"(?i)(?:e\.g\.|\b(?:examples?|such as|like|format(?:ted)?|ISO|RFC)\b)[^\n]{0,40}$"),
+        fixed: compile(r"(?i)\b(?:cut-?off|since|until|before|after|deadline|released)\b[^.\n]{0,40}$"),
     }
 });
 
@@ -71,11 +71,15 @@ pub fn change_at(before: &str, after: &str, at: usize) -> Option<ChangeKind> {
 }
 
 /// The first value in a text that probably changes between requests. A date with a time, or a UUID, does unless it
-/// is an example; other dates and IDs need words that say so.
-pub fn find(text: &str) -> Option<(ChangeKind, usize)> {
-    let mut line_start = 0;
+/// is an example; other dates and IDs need words that say so. In a message, which may quote a log, all do.
+pub fn find(text: &str, is_message: bool) -> Option<(ChangeKind, usize)> {
+    let (mut line_start, mut in_example) = (0, false);
     text.split_inclusive('\n').find_map(|line| {
         line_start += line.len();
+        in_example = (in_example || line.contains("<example")) && !line.contains("</example");
+        if in_example {
+            return None;
+        }
         // Patterns are slow, and most lines have no number.
         line.bytes().filter(u8::is_ascii_digit).nth(2)?;
         let first_in = |kind, pattern: &Regex| {
@@ -83,7 +87,9 @@ pub fn find(text: &str) -> Option<(ChangeKind, usize)> {
                 let lead = &line[around(line, found.start()).start..found.start()];
                 let is_plain = found.as_str().matches('-').count() == 4
                     || (found.as_str().contains(':') && found.len() > 14);
-                !PATTERNS.example.is_match(lead) && (is_plain || PATTERNS.current.is_match(lead))
+                !PATTERNS.example.is_match(lead)
+                    && !PATTERNS.fixed.is_match(lead)
+                    && ((is_plain && !is_message) || PATTERNS.current.is_match(lead))
             };
             pattern
                 .find_iter(line)
@@ -107,17 +113,23 @@ mod tests {
             "Rules.\n2027-01-02T10:00:00Z",
             "Today is Saturday, January 2, 2027.",
             "Current time: 10:41",
+            "User information - local: 2027-01-02T10:41:07Z",
+            "Knowledge cutoff: 2024-06. Current date: 2027-01-02",
+            "Context last updated: 2027-01-02T10:41:07Z",
             "run 0b9e4c1a-77d2-4c0e-9f55-3a1d2e6b8c90",
         ] {
-            assert!(find(text).is_some(), "{text}");
+            assert!(find(text, false).is_some(), "{text}");
         }
         for text in [
             "Your knowledge cutoff date is 2025-01-31.",
             "Write times like 2024-05-01T09:00:00Z.",
             "We open at 9:00 and close at 17:30.",
             "Refund within 100 days.",
+            "Lunch time is 12:30.",
+            "In ISO 8601 (2024-01-15T09:00:00Z)",
+            "<example>\n2024-05-02T15:00:00\n</example>",
         ] {
-            assert_eq!(find(text), None, "{text}");
+            assert_eq!(find(text, false), None, "{text}");
         }
     }
 }

@@ -58,7 +58,7 @@ pub fn of_kind(kind: ChangeKind) -> [&'static str; 3] {
         ChangeKind::HistoryEdited => [
             "History edited",
             "An earlier message changed",
-            "Only append. If history must be edited, do it rarely and in large batches.",
+            "Only append, and put what varies last. If history must be edited, do it rarely and in large batches.",
         ],
         ChangeKind::HistoryTrimmed => [
             "History trimmed",
@@ -153,6 +153,9 @@ pub fn explain(judgement: &Judgement, rules: &Rules) -> (String, String) {
             let longer =
                 rules.long_ttl.filter(|&long| judgement.idle_seconds.is_some_and(|idle| idle <= long));
             let fix = match longer {
+                _ if judgement.idle_seconds.zip(rules.ttl).is_some_and(|(idle, ttl)| idle <= ttl) => {
+                    "Leave out prompt_cache_retention, if you may: the default lasts longer.".into()
+                }
                 Some(long) => format!(
                     "Use the {} lifetime, if such pauses are common enough to pay for its dearer writes.",
                     duration(long)
@@ -172,7 +175,7 @@ pub fn explain(judgement: &Judgement, rules: &Rules) -> (String, String) {
         ),
         (Cause::NoBreakpoint, ..) => (
             "The request repeats an earlier one, but no breakpoint marks the end of what they share".into(),
-            "Set a breakpoint on the last block that stays the same, or turn on automatic caching.".into(),
+            "Set a breakpoint where the text that stays the same ends, splitting a block if need be.".into(),
         ),
         (Cause::Concurrent, ..) => (
             "It was sent before the request that wrote the entry had been answered".into(),

@@ -28,6 +28,7 @@ pub fn of_request(options: &Value) -> Caching {
             .then_some(true)
             .or(openai["mode"].as_str().map(|mode| mode != "explicit")),
         long: is_long(anthropic) || is_long(openai),
+        in_memory: options["prompt_cache_retention"] == "in_memory",
     }
 }
 

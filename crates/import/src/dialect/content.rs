@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::tools::Deferred;
-use super::{caching, injected};
+use super::{caching, converse, injected};
 use crate::builder::Builder;
 use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, is_opaque, sealed_bytes};
@@ -42,6 +42,8 @@ struct Part<'a> {
     #[serde(default, alias = "prompt_cache_breakpoint")]
     cache_control: Value,
     citations: Option<Raw<'a>>,
+    title: Option<Raw<'a>>,
+    context: Option<Raw<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,7 +92,9 @@ pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed
             if spelled.is_empty() {
                 spelled = content.parse()?;
             }
-            push_as_json(builder, spelled[index], place)?;
+            if !converse::push_part(builder, spelled[index], place)? {
+                push_as_json(builder, spelled[index], place)?;
+            }
         }
         caching::mark(builder, &part.cache_control, false);
         if part.citations.is_some_and(|citations| citations.json().contains("\"cache_control\"")) {
@@ -212,18 +216,24 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
 }
 
 fn push_media(builder: &mut Builder, part: &Part, media_type: &str, place: Place) -> Parsed {
+    let document = Place {
+        kind: place.kind.or(Some(injected::INJECTED)),
+        name: Some("Document"),
+        depth: place.depth + 1,
+        ..place
+    };
+    for label in [part.title, part.context].into_iter().flatten() {
+        push_text(builder, Some(label), document);
+    }
+    let citations = part.citations.map(Raw::parse::<Value>).transpose()?;
+    builder.asks_for_citations |= citations.is_some_and(|citations| citations["enabled"] == true);
     let holder = part.source.or(part.image_url).or(part.file_data).or(part.data);
     let source = match holder {
         Some(holder) if holder.is_object() => holder.parse()?,
         data => Source { data, ..Source::default() },
     };
     if let (Some("text" | "content"), Some(text)) = (source.kind.as_deref(), source.data.or(source.content)) {
-        let kind = place.kind.or(Some(injected::INJECTED));
-        return push_content(
-            builder,
-            text,
-            Place { kind, name: Some("Document"), depth: place.depth + 1, ..place },
-        );
+        return push_content(builder, text, document);
     }
     let detail = media::detail(source.detail.as_deref().or(part.detail.as_deref()));
     let kind = Kind::Media(media::describe(source.data.or(source.url), media_type, detail));

@@ -2,6 +2,7 @@
 
 pub mod caching;
 pub mod content;
+mod converse;
 pub mod gemini;
 pub mod injected;
 pub mod messages;

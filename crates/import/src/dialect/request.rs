@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::content::{Place, push_content};
 use super::messages::Message;
 use super::tools::{self, Deferred};
-use super::{caching, gemini, responses};
+use super::{caching, converse, gemini, responses};
 use crate::builder::Builder;
 use crate::json::{Parsed, Raw, Str, wrong_shape};
 use crate::media;
@@ -15,6 +15,7 @@ use crate::media;
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Request<'a> {
+    #[serde(alias = "modelId")]
     pub model: Option<Str<'a>>,
     messages: Option<Raw<'a>>,
     input: Option<Raw<'a>>,
@@ -26,6 +27,10 @@ pub struct Request<'a> {
     tools: Option<Raw<'a>>,
     functions: Option<Raw<'a>>,
     tool_choice: Value,
+    #[serde(rename = "toolConfig")]
+    tool_config: Option<converse::ToolConfig<'a>>,
+    #[serde(rename = "additionalModelRequestFields")]
+    model_fields: Value,
     function_call: Value,
     parallel_tool_calls: Option<bool>,
     thinking: Value,
@@ -37,6 +42,7 @@ pub struct Request<'a> {
     cache_control: Value,
     prompt_cache_options: Value,
     prompt_cache_key: Value,
+    prompt_cache_retention: Value,
     reasoning_effort: Value,
     verbosity: Value,
     service_tier: Value,
@@ -125,6 +131,7 @@ impl<'a> Request<'a> {
         let has_key = |raw: Option<Raw>, key: &str| raw.is_some_and(|raw| raw.json().contains(key));
         let is_anthropic = !url.contains("/chat/completions")
             && (url.contains("/messages")
+                || url.contains("/converse")
                 || self.system.or(self.anthropic_version).is_some()
                 || self.model.as_deref().is_some_and(|model| model.contains("claude"))
                 || has_key(self.tools, "\"input_schema\"")
@@ -140,10 +147,15 @@ impl<'a> Request<'a> {
         let mut turns = gemini::Turns::default();
         turns.resolution = media::detail(resolution.or(config.media_resolution.as_deref()));
 
+        let tools = self
+            .tools
+            .or(self.functions)
+            .or(config.tools)
+            .or(self.tool_config.as_ref().and_then(|config| config.tools));
         builder.take_markers();
+        builder.asks_for_citations = false;
         builder.resume(Role::System);
-        let deferred =
-            tools::push_all(builder, self.tools.or(self.functions).or(config.tools), Availability::Declared)?;
+        let deferred = tools::push_all(builder, tools, Availability::Declared)?;
         tools::push_all(builder, self.mcp_servers, Availability::Provider)?;
         for holder in
             [self.response_format, self.text, self.output_config, self.output_format].into_iter().flatten()
@@ -205,36 +217,46 @@ impl<'a> Request<'a> {
     fn settings(&self, builder: &mut Builder, url: &str) -> Parsed<Settings> {
         let parsed = |raw: Option<Raw>| raw.map_or(Ok(Value::Null), Raw::parse);
         let output_config: Value = parsed(self.output_config)?;
+        let choice = if self.tool_choice.is_null() { &self.function_call } else { &self.tool_choice };
+        let choice = &self
+            .tool_config
+            .as_ref()
+            .and_then(converse::ToolConfig::choice)
+            .unwrap_or_else(|| choice.clone());
+        let named = choice["name"].as_str().or(choice["function"]["name"].as_str());
+        let mode = choice.as_str().or(choice["type"].as_str());
+        let thinking = if self.thinking.is_null() { &self.model_fields["thinking"] } else { &self.thinking };
         let options = serde_json::json!({
-            "tool_choice": self.tool_choice,
+            "tool_choice": {"type": mode, "name": named, "disable_parallel_tool_use": choice["disable_parallel_tool_use"]},
+            "citations": builder.asks_for_citations,
+            "prompt": parsed(self.prompt)?,
+            "prompt_cache_retention": self.prompt_cache_retention,
             "parallel_tool_calls": self.parallel_tool_calls,
-            "thinking": self.thinking,
+            "thinking": thinking,
             "reasoning": self.reasoning,
             "reasoning_effort": self.reasoning_effort,
             "verbosity": self.verbosity,
             "text": {"verbosity": parsed(self.text)?["verbosity"]},
             "output_config": {"effort": output_config["effort"]},
             "speed": self.speed,
-            "service_tier": self.service_tier,
+            "service_tier": self.service_tier.as_str().filter(|tier| *tier != "default"),
             "cache_control": self.cache_control,
             "prompt_cache_options": self.prompt_cache_options,
             "prompt_cache_key": self.prompt_cache_key,
             "cachedContent": parsed(self.conversation)?,
         });
-        let choice = if self.tool_choice.is_null() { &self.function_call } else { &self.tool_choice };
-        let named = choice["name"].as_str().or(choice["function"]["name"].as_str());
         Ok(Settings {
             caching: caching::of_request(&options),
             options: builder.shared_options(options),
             api: self.api(url),
-            tool_choice: match (named, choice.as_str().or(choice["type"].as_str())) {
+            tool_choice: match (named, mode) {
                 (Some(name), _) => ToolChoice::Named(builder.name(name)),
                 (None, Some("any" | "required")) => ToolChoice::Required,
                 _ => ToolChoice::Auto,
             },
             serial_tools: self.parallel_tool_calls == Some(false)
                 || choice["disable_parallel_tool_use"] == true,
-            thinking_budget: self.thinking["type"] == "enabled",
+            thinking_budget: thinking["type"] == "enabled",
             task_budget: output_config["task_budget"].is_object(),
             pro_mode: self.reasoning["mode"] == "pro",
             keeps_thinking: match self.reasoning["context"].as_str() {

@@ -93,7 +93,16 @@ impl Response {
 
     pub fn usage(&self) -> Parsed<Option<Usage>> {
         let logged = (!self.usage.is_empty()).then(|| LoggedUsage::deserialize(&self.usage)).transpose()?;
-        Ok(logged.map(Usage::from))
+        // Bedrock lists its writes by lifetime.
+        let writes = self.usage.get("cacheDetails").and_then(Value::as_array).into_iter().flatten();
+        let long: u64 = writes
+            .filter(|write| write["ttl"] == "1h")
+            .filter_map(|write| write["inputTokens"].as_u64())
+            .max()
+            .unwrap_or(0);
+        Ok(logged
+            .map(Usage::from)
+            .map(|usage| Usage { long_cache_write_tokens: usage.long_cache_write_tokens.max(long), ..usage }))
     }
 }
 
@@ -104,6 +113,10 @@ impl Body<'_> {
             (Some(Choice { content: Some(turn), .. }), ..) => {
                 turns.push(builder, *turn, Some(Role::Assistant))
             }
+            (_, Some(output), _) if output.is_object() => output
+                .parse::<Choice>()?
+                .message
+                .map_or(Ok(()), |message| message.push(builder, &Default::default())),
             (_, Some(items), _) => responses::push_items(builder, items).map(drop),
             (.., Some(content)) => {
                 builder.open(Role::Assistant);

@@ -14,6 +14,8 @@ use crate::json::{Parsed, Raw};
 pub type Deferred = FxHashMap<String, String>;
 
 const GROUP_KEYS: [&str; 3] = ["functionDeclarations", "function_declarations", "tools"];
+/// A Chat tool's wrapper, and an MCP server's credentials.
+const UNHASHED_KEYS: [&str; 4] = ["function", "authorization", "authorization_token", "headers"];
 const SCHEMA_KEYS: [&str; 5] =
     ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema", "format"];
 
@@ -51,6 +53,12 @@ fn push_group_or_tool(
 ) -> Parsed<Value> {
     builder.reading(raw.json());
     let mut tool: Value = raw.parse()?;
+    if let Some(marker) = tool.get("cachePoint") {
+        return Ok(marker.clone());
+    }
+    if let Some(spec) = tool.get("toolSpec") {
+        tool = json!({"name": spec["name"], "description": spec["description"], "input_schema": spec["inputSchema"]["json"]});
+    }
     let marker = tool.as_object_mut().and_then(|fields| fields.shift_remove("cache_control"));
     if GROUP_KEYS.iter().any(|key| tool[key].is_array()) {
         for member in raw.parse::<Group>()?.tools {
@@ -103,7 +111,11 @@ fn as_hashed(tool: &Value) -> String {
             .as_object()
             .into_iter()
             .flatten()
-            .filter(|(key, value)| *key != "function" && !value.is_null())
+            .filter(|(key, value)| {
+                !UNHASHED_KEYS.contains(&key.as_str())
+                    && !value.is_null()
+                    && (*key != "type" || *value != "custom")
+            })
             .map(|(key, value)| format!("{key}:{value}"))
             .collect::<Vec<_>>()
     };

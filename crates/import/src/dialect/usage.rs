@@ -7,10 +7,14 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct LoggedUsage {
     // Anthropic and OpenAI Responses; Codex.
+    #[serde(alias = "inputTokens")]
     input_tokens: Count,
+    #[serde(alias = "outputTokens")]
     output_tokens: Count,
-    // Anthropic, whose input leaves these out.
+    // Anthropic and Bedrock, whose input leaves these out.
+    #[serde(alias = "cacheReadInputTokens")]
     cache_read_input_tokens: Count,
+    #[serde(alias = "cacheWriteInputTokens")]
     cache_creation_input_tokens: Count,
     cache_creation: Option<Lifetimes>,
     // OpenAI, and servers that imitate it.
@@ -99,6 +103,7 @@ mod tests {
         for json in [
             r#"{"input_tokens":10,"cache_read_input_tokens":90,"cache_creation_input_tokens":null,"output_tokens":7}"#,
             r#"{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":90},"completion_tokens":7}"#,
+            r#"{"inputTokens":10,"cacheReadInputTokens":90,"outputTokens":7}"#,
             r#"{"prompt_tokens":100.0,"cache_read_input_tokens":90,"completion_tokens":7}"#,
             r#"{"prompt_tokens":100,"prompt_cache_hit_tokens":90,"completion_tokens":7}"#,
             r#"{"input_tokens":100,"input_tokens_details":{"cached_tokens":90},"output_tokens":7}"#,

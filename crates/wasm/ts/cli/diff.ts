@@ -55,6 +55,7 @@ function diffText({
   basis,
   sides,
 }: Diff): string[] {
+  if (prefixKept && breaksCache) return [`${bold("Cache not read.")} ${reason}`, ...wrap(`Fix: ${fix}`)];
   if (prefixKept) return [`${bold("Prefix kept.")} ${reason} ${dim(`${tokens(keptTokens, basis)} tokens`)}`];
   return [
     `${bold(breaksCache ? `Prefix broken in ${tier}.` : "Cached prefix kept.")} ${tokens(keptTokens, basis)} tokens before the change, ${tokens(lostTokens, basis)} from it on.`,

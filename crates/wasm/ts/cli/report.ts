@@ -95,6 +95,8 @@ function checkGates(cache: CacheReport | null, failsOnBreak: boolean, minHitRate
     );
   if (failsOnBreak && cache.avoidableBreaks > 0)
     tripGate(plural(cache.avoidableBreaks, "avoidable cache break"));
+  if (cache.hitRate === null && minHitRate > 0)
+    console.error("ctxscope: no hit rate to check, since no call had an earlier one to read from.");
   if (cache.hitRate !== null && cache.hitRate < minHitRate) {
     tripGate(`the hit rate is ${percent(cache.hitRate, 1)}, under ${percent(minHitRate, 1)}`);
   }
