@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { readTranscript } from "ctxscope";
 import { SECRET, wireLog } from "./support/fixtures.js";
-import { jsonLines, sum } from "./support/project.js";
+import { jsonLines, seeded, sum } from "./support/project.js";
+import { anthropicRequest, MARKER } from "./support/requests.js";
 import { windowOf } from "./support/windows.js";
 
 test("tools and servers are sized, and unused and missing ones are named", async () => {
@@ -159,4 +160,34 @@ test("the provider's own tools are not reported as missing or unused", async () 
     run.tools.tools.map((tool) => tool.status),
     ["used", "used"],
   );
+});
+
+test("a request in a log is read as it is on its own, however much it shares with the one before", async () => {
+  for (let seed = 1; seed <= 20; seed++) {
+    const below = seeded(seed);
+    const requests = Array.from({ length: 8 }, () => {
+      const request = anthropicRequest(below(6), null);
+      const anyBlock = () => request.messages[below(request.messages.length)].content[0];
+      request.messages[0].content.push({
+        type: "document",
+        source: { type: "text", data: "Terms." },
+        citations: { enabled: seed % 2 === 0 },
+      });
+      if (below(2)) request.messages[0].content[0].cache_control = MARKER;
+      if (below(2)) anyBlock().cache_control = MARKER;
+      if (below(3) === 0) request.system.push({ type: "text", text: "Be brief." });
+      if (below(3) === 0) request.messages.splice(1, 2 * below(2));
+      if (below(5) === 0) request.messages.length = 0;
+      return request;
+    });
+    // Other spacing on each line leaves nothing to share.
+    const spaced = requests
+      .map((request, index) => JSON.stringify(request).replace('"messages":[', `$&${" ".repeat(index)}`))
+      .join("\n");
+    assert.deepEqual(
+      (await readTranscript(requests)).calls,
+      (await readTranscript(spaced)).calls,
+      `seed ${seed}`,
+    );
+  }
 });

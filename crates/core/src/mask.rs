@@ -55,7 +55,37 @@ pub fn mask(text: &str) -> String {
     for pattern in &PATTERNS.introduced {
         text = pattern.replace_all(&text, |found: &Captures| hide(found, 2, found[2].len())).into_owned();
     }
-    PATTERNS.assigned.replace_all(&text, hide_assigned).into_owned()
+    hide_random_words(&PATTERNS.assigned.replace_all(&text, hide_assigned))
+}
+
+/// Whatever the syntax, a random-looking word soon after a secret's name is taken for that secret.
+fn hide_random_words(text: &str) -> String {
+    const NAMES: [&str; 10] =
+        ["key", "pass", "pwd", "secret", "token", "salt", "credential", "auth", "redis-cli", "postgres://"];
+    const REACH: usize = 40;
+    let (mut shown, mut start) = (String::with_capacity(text.len()), 0usize);
+    let is_outside = |c: char| !c.is_ascii_alphanumeric() && !"+/_-".contains(c);
+    for piece in text.split_inclusive(is_outside) {
+        let word = piece.trim_end_matches(is_outside);
+        let is_secret = looks_random(word) && {
+            let lead = text[text.ceil_char_boundary(start.saturating_sub(REACH))..start].to_lowercase();
+            NAMES.iter().any(|name| lead.contains(name))
+        };
+        shown.extend([if is_secret { MASK } else { word }, &piece[word.len()..]]);
+        start += piece.len();
+    }
+    shown
+}
+
+/// Names and paths change between lower case, upper case and digits far less often than random text does.
+fn looks_random(word: &str) -> bool {
+    let class = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
+    let changes = || word.as_bytes().windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+    word.len() >= 16
+        && [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit]
+            .iter()
+            .all(|is| word.as_bytes().iter().any(is))
+        && changes() * 5 >= word.len() * 2
 }
 
 /// The first `max_chars` of the masked text, and whether more follows.
@@ -207,6 +237,27 @@ mod tests {
         let text = format!("sk-{} then ghp_{SECRET} and more ", SECRET.repeat(8)).repeat(3);
         for max_chars in 0..text.len() {
             assert!(!mask_start(&text, max_chars).0.contains(&SECRET[..3]), "{max_chars}");
+        }
+    }
+
+    #[test]
+    fn a_random_word_after_a_secrets_name_is_hidden_in_any_syntax() {
+        for form in [
+            r#"{"name":"API_KEY","value":"@"}"#,
+            "password: |\n  @",
+            "define('DB_PASSWORD', '@');",
+            "CREATE USER a WITH PASSWORD '@';",
+            "Ocp-Apim-Subscription-Key: @",
+            "redis-cli -a @",
+        ] {
+            assert_eq!(mask(&form.replace('@', "Zq7wN3xV9bT2mK5cR8dF4gH6")), form.replace('@', MASK));
+        }
+        for text in [
+            "token: see src/auth/OAuth2TokenProvider.ts",
+            "key of Base64EncoderFactoryBuilder",
+            "id Zq7wN3xV9bT2mK5cR8dF4gH6",
+        ] {
+            assert_eq!(mask(text), text);
         }
     }
 }

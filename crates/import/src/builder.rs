@@ -9,6 +9,7 @@ use ctxscope_core::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::dialect::history::LastHistory;
 use crate::draft::{Content, Draft, Hashing};
 use crate::json::Raw;
 use crate::records::{self, Record, Sink};
@@ -36,13 +37,19 @@ pub struct Builder {
     pending: Vec<BlockId>,
     /// Whether blocks come from requests, which may spell the same content in different ways.
     pub reads_requests: bool,
-    /// The markers of the request being read, and how many blocks it has so far.
-    request: (Vec<Marker>, usize),
-    /// Whether a document in the request being read has citations turned on.
-    pub asks_for_citations: bool,
+    pub request: RequestSoFar,
+    pub last_history: LastHistory,
     /// The address of the JSON being read; and while tracing, that of each block pushed.
     anchor: usize,
     pub anchors: Option<Vec<usize>>,
+}
+
+/// Of the request being read.
+#[derive(Default)]
+pub struct RequestSoFar {
+    pub blocks: usize,
+    pub markers: Vec<Marker>,
+    pub asks_for_citations: bool,
 }
 
 /// A format's reader: the builder is ready for spans into `json`.
@@ -83,13 +90,18 @@ impl Builder {
     }
 
     pub fn mark(&mut self, long: bool, is_nested: bool) {
-        let (markers, blocks) = &mut self.request;
+        let RequestSoFar { markers, blocks, .. } = &mut self.request;
         markers.extend(blocks.checked_sub(1).map(|position| Marker { position, long, is_nested }));
     }
 
-    /// The markers since the last call, placed among the blocks pushed since then.
-    pub fn take_markers(&mut self) -> Vec<Marker> {
-        std::mem::take(&mut self.request).0
+    pub fn pending(&self) -> &[BlockId] {
+        &self.pending
+    }
+
+    /// Adds blocks that are already stored.
+    pub fn push_again(&mut self, blocks: &[BlockId]) {
+        self.pending.extend(blocks);
+        self.request.blocks += blocks.len();
     }
 
     pub fn begin_file(&mut self, name: String) {
@@ -203,7 +215,7 @@ impl Builder {
             let mut own = [text, draft.identity].map(|json| json.as_ptr() as usize).into_iter();
             anchors.push(own.find(|address| self.record.0.contains(address)).unwrap_or(self.anchor));
         }
-        self.request.1 += 1;
+        self.request.blocks += 1;
         if let Block { kind: Kind::ToolCall, call_id: Some(call_id), name: Some(name), .. } =
             &self.transcript.blocks[id]
         {

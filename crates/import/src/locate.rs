@@ -29,13 +29,17 @@ pub fn locate(
 
 /// The server may put stored history between a request's preamble and its own, so that is counted from the end.
 fn levels(json: &str, position: usize, from_end: usize) -> Parsed<Vec<Level>> {
-    let mut builder = Builder::tracing(json);
-    let prompt = Request::parse(json)?.read(&mut builder, "")?;
-    let anchors = builder.anchors.unwrap_or_default();
-    let anchor = match position < prompt.preamble.len() {
-        true => anchors[position],
-        false if from_end <= prompt.history.len() => anchors[anchors.len() - from_end],
-        false => return Ok(Vec::new()),
+    let trace = |request: Request| {
+        let mut builder = Builder::tracing(json);
+        let prompt = request.read(&mut builder, "")?;
+        Parsed::Ok((prompt, builder.anchors.unwrap_or_default()))
+    };
+    let anchor = match trace(Request::parse(json)?.preamble_only())?.1.get(position) {
+        Some(&anchor) => anchor,
+        None => match trace(Request::parse(json)?)? {
+            (prompt, anchors) if from_end <= prompt.history.len() => anchors[anchors.len() - from_end],
+            _ => return Ok(Vec::new()),
+        },
     };
     let holds_anchor = |value: &Raw| value.json().as_bytes().as_ptr_range().contains(&(anchor as *const u8));
     let mut chain: Vec<(String, Raw)> = Vec::new();

@@ -226,7 +226,7 @@ fn push_media(builder: &mut Builder, part: &Part, media_type: &str, place: Place
         push_text(builder, Some(label), document);
     }
     let citations = part.citations.map(Raw::parse::<Value>).transpose()?;
-    builder.asks_for_citations |= citations.is_some_and(|citations| citations["enabled"] == true);
+    builder.request.asks_for_citations |= citations.is_some_and(|citations| citations["enabled"] == true);
     let holder = part.source.or(part.image_url).or(part.file_data).or(part.data);
     let source = match holder {
         Some(holder) if holder.is_object() => holder.parse()?,

@@ -4,6 +4,7 @@ pub mod caching;
 pub mod content;
 mod converse;
 pub mod gemini;
+pub mod history;
 pub mod injected;
 pub mod messages;
 pub mod request;

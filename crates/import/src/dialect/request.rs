@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content::{Place, push_content};
-use super::messages::Message;
 use super::tools::{self, Deferred};
-use super::{caching, converse, gemini, responses};
+use super::{caching, converse, gemini, history, responses};
 use crate::builder::Builder;
 use crate::json::{Parsed, Raw, Str, wrong_shape};
 use crate::media;
@@ -86,12 +85,18 @@ impl<'a> Request<'a> {
         let has_turns = |turns: Raw| turns.is_string() || turns.is_array() || turns.is_object();
         let is_request = request.messages.is_some_and(Raw::is_array)
             || request.contents.is_some_and(has_turns)
+            || request.prompt.is_some_and(|stored| stored.is_object() && stored.json().contains("\"pmpt_"))
             || request
                 .input
                 .is_some_and(|input| input.is_array() || (input.is_string() && request.model.is_some()))
             || (request.model.is_some()
                 && (request.instructions.is_some() || request.previous_response_id.is_some()));
         if is_request { Ok(request) } else { Err(wrong_shape()) }
+    }
+
+    /// The same request without its history, which is most of the work of reading it.
+    pub fn preamble_only(self) -> Self {
+        Self { messages: None, input: None, contents: None, ..self }
     }
 
     /// A bare array of any API's messages.
@@ -152,8 +157,7 @@ impl<'a> Request<'a> {
             .or(self.functions)
             .or(config.tools)
             .or(self.tool_config.as_ref().and_then(|config| config.tools));
-        builder.take_markers();
-        builder.asks_for_citations = false;
+        builder.request = Default::default();
         builder.resume(Role::System);
         let deferred = tools::push_all(builder, tools, Availability::Declared)?;
         tools::push_all(builder, self.mcp_servers, Availability::Provider)?;
@@ -181,7 +185,7 @@ impl<'a> Request<'a> {
             matches!(block.kind, Kind::Summary { .. }) && block.role == Role::Assistant
         };
         let ignored = history.drain(..history.iter().rposition(is_compaction).unwrap_or(0)).len();
-        let mut markers = builder.take_markers();
+        let mut markers = std::mem::take(&mut builder.request.markers);
         markers.retain(|marker| !(preamble.len()..preamble.len() + ignored).contains(&marker.position));
         markers
             .iter_mut()
@@ -202,10 +206,7 @@ impl<'a> Request<'a> {
         turns: &mut gemini::Turns,
     ) -> Parsed<bool> {
         if let Some(messages) = self.messages {
-            messages
-                .parse::<Vec<Message>>()?
-                .iter()
-                .try_for_each(|message| message.push(builder, deferred))?;
+            history::push(builder, messages, deferred)?;
         } else if let Some(contents) = self.contents {
             contents.one_or_many()?.into_iter().try_for_each(|turn| turns.push(builder, turn, None))?;
         } else if let Some(input) = self.input {
@@ -228,7 +229,7 @@ impl<'a> Request<'a> {
         let thinking = if self.thinking.is_null() { &self.model_fields["thinking"] } else { &self.thinking };
         let options = serde_json::json!({
             "tool_choice": {"type": mode, "name": named, "disable_parallel_tool_use": choice["disable_parallel_tool_use"]},
-            "citations": builder.asks_for_citations,
+            "citations": builder.request.asks_for_citations,
             "prompt": parsed(self.prompt)?,
             "prompt_cache_retention": self.prompt_cache_retention,
             "parallel_tool_calls": self.parallel_tool_calls,

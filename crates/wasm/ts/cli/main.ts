@@ -64,7 +64,9 @@ async function main([name, ...args]: string[]): Promise<void> {
 }
 
 // A reader such as `head` may close the pipe early.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 2));
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === "EPIPE" ? process.exitCode : 2),
+);
 
 main(process.argv.slice(2)).catch((error: unknown) => {
   // Ours, the system's and the argument parser's errors have a code and explain themselves. Others are bugs.
