@@ -90,7 +90,7 @@ test("interleaved conversations are each compared with their own past, and share
   assert.ok(calls[1].cache.readTokens > 1500);
 });
 
-const ask = (system, question, fields) => ({
+const lone = (system, question, fields) => ({
   ...anthropicRequest(0),
   system: [{ ...text(system), cache_control: MARKER }],
   messages: [{ role: "user", content: question }],
@@ -101,16 +101,16 @@ const OTHER_RULES = "Search the code, and report each place that you find. ".rep
 test("lone questions from one template break each other's cache; different agents do not", async () => {
   const second = async (...requests) => (await causes(timed([0, requests[0]], [60, requests[1]])))[1];
   assert.equal(
-    await second(ask(`${RULES}At 10:01.`, "One?"), ask(`${RULES}At 10:02.`, "Two?")),
+    await second(lone(`${RULES}At 10:01.`, "One?"), lone(`${RULES}At 10:02.`, "Two?")),
     "changedPrefix",
   );
   assert.equal(
-    await second(ask(`Help Ann. ${RULES}`, "One?"), ask(`Help Bo. ${RULES}`, "Two?")),
+    await second(lone(`Help Ann. ${RULES}`, "One?"), lone(`Help Bo. ${RULES}`, "Two?")),
     "changedPrefix",
   );
-  assert.equal(await second(ask(RULES, "One?"), ask(RULES, "Two?", { tools: [] })), "changedPrefix");
+  assert.equal(await second(lone(RULES, "One?"), lone(RULES, "Two?", { tools: [] })), "changedPrefix");
   assert.equal(
-    await second(ask(`${RULES}Be a cook.`, "One?"), ask(`${RULES}Be a vet.`, "Two?")),
+    await second(lone(`${RULES}Be a cook.`, "One?"), lone(`${RULES}Be a vet.`, "Two?")),
     "noBreakpoint",
   );
   const stamped = (time) => ({
@@ -120,7 +120,7 @@ test("lone questions from one template break each other's cache; different agent
   assert.equal(await second(stamped("10:01"), stamped("10:02")), "changedPrefix");
   for (const fields of [{}, { tools: [] }, { model: "claude-opus-4-8" }]) {
     assert.equal(
-      await second(ask(RULES, "The same task."), ask(OTHER_RULES, "The same task.", fields)),
+      await second(lone(RULES, "The same task."), lone(OTHER_RULES, "The same task.", fields)),
       "start",
     );
   }
@@ -128,7 +128,7 @@ test("lone questions from one template break each other's cache; different agent
 
 test("lone questions count toward the hit rate, and one after a long pause is no fault", async () => {
   const { calls, cache } = await readTranscript(
-    timed(...[0, 10, 20, 9000].map((seconds) => [seconds, ask(RULES, `Why ${"so ".repeat(seconds % 7)}?`)])),
+    timed(...[0, 10, 20, 9000].map((seconds) => [seconds, lone(RULES, `Why ${"so ".repeat(seconds % 7)}?`)])),
   );
   assert.deepEqual(
     calls.map((call) => call.cache.cause),

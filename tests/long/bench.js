@@ -58,10 +58,12 @@ function wireLogs() {
         appendFileSync(path, `${JSON.stringify(request)}\n`);
       }
       const { seconds, megabytes, result } = measure([CLI, "report", path, "--json"]);
+      const peer = measure([join(ROOT, "tests/long/wire-peer.js"), path]);
       const size = statSync(path).size / 1e6;
+      assert.deepEqual(peer.result.cache.avoidableBreaks, result.cache.avoidableBreaks);
       assert.equal(result.cache.avoidableBreaks, isStamped ? calls - 1 : 0);
       console.log(
-        `  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB`,
+        `  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB; peer ${peer.seconds.toFixed(1)} s, ${(peer.seconds / seconds).toFixed(1)}x`,
       );
       rmSync(path);
     }

@@ -88,6 +88,12 @@ fn looks_random(word: &str) -> bool {
         && changes() * 5 >= word.len() * 2
 }
 
+/// For identifiers and paths, nearly all of which are short words and so need no patterns compiled.
+pub fn mask_name(name: &str) -> String {
+    let is_short = |word: &str| word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if name.split(['-', '_', '.', '[', ']']).all(is_short) { name.to_owned() } else { mask(name) }
+}
+
 /// The first `max_chars` of the masked text, and whether more follows.
 pub fn mask_start(text: &str, max_chars: usize) -> (String, bool) {
     // Masking sees past the cut, so a secret that straddles it is still recognised.

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use ctxscope_core::mask::mask;
+use ctxscope_core::mask::mask_name;
 use ctxscope_core::source::Span;
 use ctxscope_core::*;
 use rustc_hash::FxHashMap;
@@ -140,8 +140,7 @@ impl Builder {
             return known.clone();
         }
         let shown: String = name.chars().filter(|c| !c.is_control()).take(256).collect();
-        let is_plain = shown.len() < 20 && !shown.contains([':', '=']);
-        let shown: Rc<str> = if is_plain { shown.into() } else { mask(&shown).into() };
+        let shown: Rc<str> = mask_name(&shown).into();
         self.names.insert(name.into(), shown.clone());
         shown
     }

@@ -9,7 +9,7 @@ use super::Inspector;
 use super::prompt::{Part, Prompt};
 use super::rules::Entries;
 use super::spot::{self, Level, Spot};
-use crate::mask::mask;
+use crate::mask::{mask, mask_name};
 use crate::source::BodyReader;
 use crate::{Coverage, Kind, Result};
 
@@ -210,7 +210,7 @@ impl Inspector<'_> {
         let Spot { path, offset, kind, share_before, share_after } =
             spot.unwrap_or_else(|| Spot { path: element_path(&whole, change.kind), ..Spot::default() });
         change = Change { offset, share_before, share_after, kind: kind.unwrap_or(change.kind), ..change };
-        change.path = (before.call.request.is_some() && !path.is_empty()).then(|| mask(&path));
+        change.path = (before.call.request.is_some() && !path.is_empty()).then(|| mask_name(&path));
         Ok(Some(change))
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::prompt::Prompt;
 use super::rules::Entries;
 use super::{ChangeKind, Inspector, volatile, wording};
-use crate::mask::mask;
+use crate::mask::mask_name;
 use crate::report::{Finding, FindingKind, Severity, thousands};
 use crate::source::BodyReader;
 use crate::*;
@@ -64,7 +64,7 @@ impl Inspector<'_> {
                     .iter()
                     .find(|level| kind == FindingKind::VolatileText || level.path.ends_with(']'))
                     .or(levels.first());
-                let path = Some(level.map_or("cache_control".into(), |level| mask(&level.path)));
+                let path = Some(level.map_or("cache_control".into(), |level| mask_name(&level.path)));
                 // A block moves when another is put before it, but its path may stay.
                 if findings.iter().any(|finding| finding.kind == kind && finding.path == path) {
                     continue;

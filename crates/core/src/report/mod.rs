@@ -32,7 +32,7 @@ pub use totals::*;
 
 use crate::cache::{CacheReport, Explanation};
 use crate::catalog::Model;
-use crate::mask::mask;
+use crate::mask::mask_name;
 use crate::{CallId, Compaction, Config, Counts, Result, Transcript};
 
 /// The version of the report's JSON form. It rises when a field changes its meaning or goes away.
@@ -117,7 +117,7 @@ impl Analysis {
         let totals = self.totals_by_file();
         let mut unknown_records = BTreeMap::new();
         for (name, count) in transcript.files.iter().flat_map(|file| &file.unknown_records) {
-            *unknown_records.entry(mask(name)).or_default() += count;
+            *unknown_records.entry(mask_name(name)).or_default() += count;
         }
         let subagents = transcript.files.iter().zip(&totals).skip(1);
         Ok(Report {
