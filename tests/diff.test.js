@@ -279,6 +279,10 @@ test("a change loses all that follows it in the provider's order", async () => {
   const lost = async (change) => (await diff(before, { ...before, ...change })).lostTokens;
   assert.equal(await lost({ tools: [] }), total);
   assert.equal(await lost({ system: "Other." }), total - buckets.tools);
+  assert.equal(
+    await lost({ tools: [{ type: "web_search_20250305", name: "web_search" }, ...before.tools] }),
+    total - buckets.tools,
+  );
   assert.equal(await lost({ thinking: { type: "adaptive" } }), total - buckets.tools - buckets.system);
 });
 

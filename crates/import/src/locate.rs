@@ -24,18 +24,23 @@ pub fn locate(
     let mut reader = BodyReader::new(sources);
     let json = reader.text(body)?;
     let from_end = transcript.prompt(call).count() - position;
-    Ok(levels(&json, position, from_end).unwrap_or_default())
+    let is_early = position < transcript.ancestry(call.preamble).count();
+    Ok(levels(&json, is_early.then_some(position), from_end).unwrap_or_default())
 }
 
 /// The server may put stored history between a request's preamble and its own, so that is counted from the end.
-fn levels(json: &str, position: usize, from_end: usize) -> Parsed<Vec<Level>> {
+fn levels(json: &str, in_preamble: Option<usize>, from_end: usize) -> Parsed<Vec<Level>> {
     let trace = |request: Request| {
         let mut builder = Builder::tracing(json);
         let prompt = request.read(&mut builder, "")?;
         Parsed::Ok((prompt, builder.anchors.unwrap_or_default()))
     };
-    let anchor = match trace(Request::parse(json)?.preamble_only())?.1.get(position) {
-        Some(&anchor) => anchor,
+    let early = match in_preamble {
+        Some(position) => trace(Request::parse(json)?.preamble_only())?.1.get(position).copied(),
+        None => None,
+    };
+    let anchor = match early {
+        Some(anchor) => anchor,
         None => match trace(Request::parse(json)?)? {
             (prompt, anchors) if from_end <= prompt.history.len() => anchors[anchors.len() - from_end],
             _ => return Ok(Vec::new()),

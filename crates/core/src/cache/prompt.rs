@@ -69,6 +69,11 @@ impl<'a> Inspector<'a> {
                 Kind::Tool(Availability::Deferred) => continue,
                 Kind::ResponseSchema | Kind::Thinking { .. } if shown.tokens == 0 => continue,
                 Kind::ResponseSchema => Tier::Settings,
+                Kind::Tool(Availability::Provider)
+                    if rules.setting_tools.iter().any(|name| block.name.as_deref() == Some(name)) =>
+                {
+                    Tier::Settings
+                }
                 Kind::Tool(Availability::Declared | Availability::Provider) => Tier::Tools,
                 Kind::System if in_preamble => Tier::System,
                 _ => Tier::Messages,

@@ -42,6 +42,8 @@ pub struct Rules {
     /// Only the latest request is kept.
     pub last_only: bool,
     pub settings: Vec<Setting>,
+    /// The provider's own tools that are rendered after the caller's, and so leave those cached.
+    pub setting_tools: Vec<String>,
 }
 
 /// Where a cache's entries end.

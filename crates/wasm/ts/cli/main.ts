@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { CtxscopeError } from "../errors.js";
 import { printable } from "./terminal.js";
 
@@ -59,7 +60,10 @@ async function main([name, ...args]: string[]): Promise<void> {
         "badInput",
         `${name ? `There is no command "${name}".` : "Name a command."}\n\n${HELP}`,
       );
-    await (await command()).main(args);
+    const loaded = await command();
+    // By default V8 optimises much that a short run barely uses, and the process waits for that before it exits.
+    setFlagsFromString("--wasm-tiering-budget=100000000");
+    await loaded.main(args);
   }
 }
 
