@@ -61,5 +61,9 @@ fn module(sh: &Shell, name: &str, package: &str, features: &str) -> Result<PathB
         .remove_name_section(std::env::var_os("KEEP_NAMES").is_none())
         .generate(&bound)?;
     sh.remove_path(bound.join(format!("{name}_bg.wasm.d.ts")))?;
+    // The declarations name Symbol.dispose, which a user's compiler target may lack.
+    let declarations = bound.join(format!("{name}.d.ts"));
+    let text = format!("/// <reference lib=\"esnext.disposable\" />\n{}", sh.read_file(&declarations)?);
+    sh.write_file(declarations, text)?;
     Ok(bound)
 }
