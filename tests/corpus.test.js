@@ -6,16 +6,13 @@ import { test } from "node:test";
 import { count, readTranscript } from "ctxscope";
 import { APIS, growthErrors, requestErrors } from "./support/accuracy.js";
 import { lostShares, readAgreement } from "./support/cache-accuracy.js";
-import { needsShared, quantile, readLines, SHARED, sum } from "./support/project.js";
-
-const corpus = (path) => join(SHARED, "corpus", path);
-const expected = () => Object.entries(JSON.parse(readFileSync(corpus("expected.json"), "utf8")));
+import { corpus, expectedTotals, needsShared, quantile, readLines, SHARED, sum } from "./support/project.js";
 
 test(
   "totals equal the expected ones, and buckets add up to the bill on every call",
   needsShared,
   async () => {
-    for (const [path, figures] of expected()) {
+    for (const [path, figures] of expectedTotals()) {
       const { totals, calls, subagents } = await readTranscript(corpus(path));
       const ours = Object.keys(figures).map((name) => [
         name,
@@ -31,7 +28,7 @@ test(
 
 test("counted growth follows billed growth", needsShared, async () => {
   const all = [];
-  for (const [path] of expected()) {
+  for (const [path] of expectedTotals()) {
     const { errors, median } = await growthErrors(corpus(path));
     all.push(...errors);
     if (errors.length >= 20) assert.ok(median <= 0.05, `${path}: ${median}`);
@@ -95,7 +92,7 @@ test("under a tenth of lost cache tokens are unexplained", needsShared, async ()
 
 test("with the provider's reason hidden, no inferred cause contradicts it", needsShared, async () => {
   let checked = 0;
-  for (const [path] of expected()) {
+  for (const [path] of expectedTotals()) {
     const text = readFileSync(corpus(path), "utf8");
     const [told, untold] = await Promise.all(
       [text, text.replaceAll("cache_miss_reason", "hidden")].map((log) => readTranscript(log)),

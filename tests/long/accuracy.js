@@ -1,9 +1,7 @@
 // Prints the tables of docs/accuracy.md.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { APIS, growthErrors, requestErrors } from "../support/accuracy.js";
 import { lostShares, readAgreement } from "../support/cache-accuracy.js";
-import { quantile, SHARED } from "../support/project.js";
+import { corpus, expectedTotals, quantile } from "../support/project.js";
 
 const percent = (share) => `${(share * 100).toFixed(1).replace("-", "−")}%`;
 const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
@@ -25,8 +23,8 @@ console.log();
 row("Transcript", "Steps", "Median", "p90", "Drift");
 row("---", "---:", "---:", "---:", "---:");
 const all = [];
-for (const path of Object.keys(JSON.parse(readFileSync(join(SHARED, "corpus/expected.json"), "utf8")))) {
-  const { errors, median, p90, drift } = await growthErrors(join(SHARED, "corpus", path));
+for (const [path] of expectedTotals()) {
+  const { errors, median, p90, drift } = await growthErrors(corpus(path));
   all.push(...errors);
   const name = path.replace(/(\/session)?\.jsonl$/, "").replace(/\/session\/subagents(\/agent-.{4}).*/, "$1");
   if (errors.length > 0) row(name, errors.length, percent(median), percent(p90), percent(drift));

@@ -1,12 +1,10 @@
 // How well the cache model explains the recordings in ../shared.
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { readTranscript } from "ctxscope";
 import { parseAllDocuments } from "yaml";
 import { APIS } from "./accuracy.js";
-import { readLines, SHARED } from "./project.js";
+import { corpus, expectedTotals, readLines } from "./project.js";
 
-const corpus = (...path) => join(SHARED, "corpus", ...path);
 const pair = (url, request, response, timestamp) => ({
   timestamp,
   request: { url, body: request },
@@ -81,7 +79,7 @@ export async function readAgreement() {
 /** By format: the tokens lost in cache breaks, and how their causes are known. */
 export async function lostShares() {
   const formats = {};
-  for (const path of Object.keys(JSON.parse(readFileSync(corpus("expected.json"), "utf8")))) {
+  for (const [path] of expectedTotals()) {
     const { format, cache } = await readTranscript(corpus(path), { subagents: [] });
     const sums = (formats[format] ??= { total: 0, recorded: 0, observed: 0, inferred: 0, unexplained: 0 });
     for (const [evidence, tokens] of Object.entries(cache?.lostTokens ?? {})) {

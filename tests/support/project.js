@@ -10,7 +10,10 @@ export const CLI = join(ROOT, "dist/lib/cli/main.js");
 
 /** Real transcripts and reference results, which are not part of the project. */
 export const SHARED = join(ROOT, "../shared");
-export const needsShared = { skip: existsSync(join(SHARED, "corpus")) ? false : "../shared is not present" };
+export const corpus = (...path) => join(SHARED, "corpus", ...path);
+/** Each transcript's path in the corpus, with its expected totals. */
+export const expectedTotals = () => Object.entries(JSON.parse(readFileSync(corpus("expected.json"), "utf8")));
+export const needsShared = { skip: existsSync(corpus()) ? false : "../shared is not present" };
 
 export function readLines(path) {
   return readFileSync(path, "utf8")

@@ -1,7 +1,7 @@
 //! What the cache did: for the whole run, and for one call.
 
 use ctxscope_core::Basis;
-use ctxscope_core::cache::{Advice, Break, BreakGroup, Evidence};
+use ctxscope_core::cache::{Advice, Break, BreakGroup};
 use ctxscope_core::report::{CallDetail, CallRef, Report, thousands};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
@@ -25,15 +25,9 @@ pub fn explain(dispatch: &Dispatch, call: CallRef) -> Callback<MouseEvent> {
 }
 
 pub fn explanation(broke: &Break) -> Html {
-    let evidence = match broke.evidence {
-        Evidence::Recorded => "recorded",
-        Evidence::Observed => "seen in the requests",
-        Evidence::Inferred => "inferred",
-        Evidence::None => "no evidence",
-    };
     html! {
         <>
-            <p>{ &broke.reason }{ " " }<span class="tag">{ evidence }</span></p>
+            <p>{ &broke.reason }{ " " }<span class="tag">{ broke.evidence.label() }</span></p>
             <p><strong>{ "Fix: " }</strong>{ &broke.fix }</p>
         </>
     }

@@ -258,6 +258,11 @@ impl Api {
 }
 
 impl Call {
+    /// The usage, if it is a bill.
+    pub fn bill(&self) -> Option<Usage> {
+        self.billed().and(self.usage)
+    }
+
     /// The billed input. Servers that do not meter log zeros, which are no bill.
     pub fn billed(&self) -> Option<u64> {
         self.usage.map(|usage| usage.input_tokens).filter(|&tokens| tokens > 0)

@@ -1,6 +1,5 @@
 //! Fills a transcript, storing each distinct block and each distinct prefix once.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use ctxscope_core::mask::mask_name;
@@ -14,12 +13,6 @@ use crate::draft::{Content, Draft, Hashing};
 use crate::json::Raw;
 use crate::records::{self, Record, Sink};
 use crate::subagents::Spawn;
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
 
 #[derive(Default)]
 pub struct Builder {

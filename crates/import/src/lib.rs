@@ -24,7 +24,6 @@ use ctxscope_core::{Error, ErrorCode, Result, Transcript};
 use builder::Builder;
 use detect::Format;
 pub use locate::locate;
-pub use records::MAX_RECORD_BYTES;
 pub use runs::{Grouping, group_into_runs};
 
 /// Reads a run. The first file is its log; the others are its sub-agents', each after its parent's.

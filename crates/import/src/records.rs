@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use crate::json::{Parsed, Raw};
 
 /// The largest single record. A file may hold any number of them.
-pub const MAX_RECORD_BYTES: usize = 512 << 20;
+const MAX_RECORD_BYTES: usize = 512 << 20;
 const FIRST_WINDOW: usize = 32 << 10;
 const WINDOW: usize = 1 << 20;
 

@@ -2,10 +2,10 @@
 
 use ctxscope_core::source::BodyReader;
 use ctxscope_core::*;
-use serde_json::Value;
 
 use crate::family::{Family, Retention};
 use crate::media;
+use crate::render::json::parsed;
 use crate::render::{Style, Texts};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -91,8 +91,6 @@ impl Sizer<'_> {
         let (style, frame) = (family.style, &family.frame);
         let ends_in_word = text.ends_with(char::is_alphanumeric);
         let is_json = matches!(block.body, Body::Json(_));
-        // JSON that is invalid or nested too deeply is counted as the text that it is.
-        let parsed = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
         let mut guess = None;
         let tokens = match block.kind {
             Kind::Tool(Availability::Deferred | Availability::Unlogged) => 0,

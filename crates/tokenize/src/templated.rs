@@ -4,6 +4,8 @@ use ctxscope_core::source::BodyReader;
 use ctxscope_core::*;
 use serde_json::{Value, json};
 
+use crate::render::json::parsed;
+
 /// A model whose tokenizer and chat template are at hand.
 pub trait OpenModel {
     fn count_text(&self, text: &str) -> Result<usize>;
@@ -34,7 +36,6 @@ impl<'a> Conversation<'a> {
     }
 
     fn push(&mut self, block: &Block, text: String) {
-        let parsed = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
         match block.kind {
             Kind::Tool(Availability::Declared | Availability::Loaded) => {
                 return self.tools.push(parsed(text));

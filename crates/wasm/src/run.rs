@@ -65,6 +65,11 @@ impl Run {
     pub fn count(&mut self) -> JsResult<()> {
         self.analysis.counts =
             to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count(tokenizers)))?;
+        Ok(())
+    }
+
+    /// Judges each call's use of the cache. Must precede all that follows but `diff` and `text`.
+    pub fn explain(&mut self) -> JsResult<()> {
         self.analysis.cache = to_js(self.inspect(|inspector| inspector.explain()))?;
         Ok(())
     }

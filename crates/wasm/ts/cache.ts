@@ -2,7 +2,7 @@ import type { HostFile, Run } from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
 import { joinedFile, requestFile } from "./files.js";
 import type { Diff, Finding } from "./generated/types.js";
-import { countRun, importRun, type ModelOptions } from "./run.js";
+import { callJson, countRun, countTokens, importRun, type ModelOptions } from "./run.js";
 
 /** A body for any supported API, or an array of messages; or the JSON of either. */
 export type RequestInput = object | string;
@@ -28,9 +28,9 @@ export class UnstablePrefixError extends Error {
   }
 }
 
-async function withRun<T>(run: Run, ask: () => T): Promise<T> {
+async function withRun<T>(run: Run, prepare: (run: Run) => Promise<Run>, ask: () => T): Promise<T> {
   try {
-    await countRun(run);
+    await prepare(run);
     return guarded(ask);
   } finally {
     run.free();
@@ -44,10 +44,6 @@ export async function requestsIn(file: HostFile): Promise<number> {
   return calls;
 }
 
-export function mainCall(number: number): string {
-  return JSON.stringify({ thread: "main", number });
-}
-
 /** Each request against the one before it. */
 export async function diffFiles(files: HostFile[], options: DiffOptions): Promise<Diff[]> {
   for (const [index, requests] of (await Promise.all(files.map(requestsIn))).entries()) {
@@ -56,8 +52,8 @@ export async function diffFiles(files: HostFile[], options: DiffOptions): Promis
   }
   const run = await importRun([joinedFile("The requests", files)], options, true);
   const against = (_: HostFile, index: number): Diff =>
-    JSON.parse(run.diff(mainCall(index + 1), mainCall(index + 2), options.text === true)) as Diff;
-  return withRun(run, () => files.slice(1).map(against));
+    JSON.parse(run.diff(callJson(index + 1), callJson(index + 2), options.text === true)) as Diff;
+  return withRun(run, countTokens, () => files.slice(1).map(against));
 }
 
 /** Says whether `after` starts with all of `before` as the provider's cache sees them, and if not, where they part. */
@@ -108,7 +104,7 @@ export async function assertStablePrefix(
 }
 
 export function lintRun(run: Run): Promise<{ findings: Finding[] }> {
-  return withRun(run, () => ({ findings: JSON.parse(run.lint()) as Finding[] }));
+  return withRun(run, countRun, () => ({ findings: JSON.parse(run.lint()) as Finding[] }));
 }
 
 /** Finds what in a request will waste the cache, or be refused, before it is sent. */

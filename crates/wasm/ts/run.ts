@@ -1,7 +1,7 @@
 // Opens files in the engine that the options call for.
 import { loadEngine, loadVocabularies, type HostFile, type Run } from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
-import type { Config } from "./generated/types.js";
+import type { CallRef, Config } from "./generated/types.js";
 import { isLocation, loadOpenModel, type OpenModel, type TokenizerSource } from "./open-model.js";
 
 export interface ModelOptions {
@@ -43,9 +43,16 @@ export async function importRun(files: HostFile[], options: ModelOptions, asRequ
   return run;
 }
 
-export async function countRun(run: Run): Promise<Run> {
+/** Enough for a diff, which needs no verdicts. */
+export async function countTokens(run: Run): Promise<Run> {
   await loadVocabularies(run.missingVocabularies());
   guarded(() => run.count());
+  return run;
+}
+
+export async function countRun(run: Run): Promise<Run> {
+  await countTokens(run);
+  guarded(() => run.explain());
   return run;
 }
 
@@ -63,4 +70,10 @@ export async function countRequests(file: HostFile, options: ModelOptions): Prom
 export function checkedNumber(name: string, value: number): number {
   if (Number.isInteger(value) && value >= 0 && value < 2 ** 32) return value;
   throw new CtxscopeError("badInput", `${name} must be a whole number, not ${String(value)}.`);
+}
+
+/** How the engine takes a call. A number is a call of the main thread. */
+export function callJson(call: number | CallRef): string {
+  const { thread, number } = typeof call === "number" ? { thread: "main", number: call } : call;
+  return JSON.stringify({ thread: String(thread), number: checkedNumber("number", number) });
 }

@@ -4,7 +4,7 @@ import { guarded } from "./errors.js";
 import { blobFile, memoryFile, streamedFile, textFile } from "./files.js";
 import type { BlockText, CallDetail, CallRef, Diff, Report } from "./generated/types.js";
 import { node } from "./platform.js";
-import { checkedNumber, countRun, importRun, type ModelOptions } from "./run.js";
+import { callJson, checkedNumber, countRun, importRun, type ModelOptions } from "./run.js";
 
 /** A path or `file:` URL; a log's text, bytes or stream; or its parsed records or messages. */
 export type TranscriptInput =
@@ -57,11 +57,6 @@ export async function readTranscript(
     report,
     Object.fromEntries(Object.entries(methods).map(([name, value]) => [name, { value }])),
   ) as Transcript;
-}
-
-function callJson(call: number | CallRef): string {
-  const { thread, number } = typeof call === "number" ? { thread: "main", number: call } : call;
-  return JSON.stringify({ thread: String(thread), number: checkedNumber("number", number) });
 }
 
 async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 
-use ctxscope_core::cache::{Cause, Diff};
+use ctxscope_core::cache::{Cause, Diff, Evidence};
 use ctxscope_core::report::{BlockText, CallDetail, Report, TotalsReport};
 use ctxscope_core::{Basis, Bucket, ConfigFile, ErrorCode, RequestCount};
 use serde_json::{Map, json};
@@ -50,5 +50,9 @@ pub fn labels() -> String {
     let bases = [Basis::Billed, Basis::Exact, Basis::Estimated, Basis::Partial];
     constant("BUCKET_LABELS", Bucket::ALL.map(|bucket| (json!(bucket), bucket.label())).into())
         + &constant("CAUSE_LABELS", Cause::ALL.map(|cause| (json!(cause), cause.label())).into())
+        + &constant(
+            "EVIDENCE_LABELS",
+            Evidence::ALL.map(|evidence| (json!(evidence), evidence.label())).into(),
+        )
         + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
 }

@@ -67,7 +67,7 @@ pub struct Trials {
 
 impl Trials {
     pub fn run(&mut self, inspector: &Inspector, prompt: &Prompt, as_sent: Usage) {
-        let price = |usage: Usage| inspector.price(prompt.id, &usage);
+        let price = |usage: Usage| inspector.analysis.price(prompt.id, &usage);
         let Some(cost) =
             price(as_sent).filter(|_| prompt.rules.entries == super::rules::Entries::Breakpoints)
         else {
@@ -124,7 +124,8 @@ impl Inspector<'_> {
                 continue;
             };
             let usage = Usage { output_tokens: 0, ..usage };
-            let Some(paid) = self.price(id, &usage).filter(|_| call.coverage == Coverage::History) else {
+            let Some(paid) = self.analysis.price(id, &usage).filter(|_| call.coverage == Coverage::History)
+            else {
                 continue;
             };
             let before = self.analysis.previous(id);
@@ -153,7 +154,7 @@ impl Inspector<'_> {
                     long_cache_write_tokens: if long { written } else { 0 },
                     ..usage
                 };
-                *total += self.price(id, &replayed).unwrap_or(0.0);
+                *total += self.analysis.price(id, &replayed).unwrap_or(0.0);
             }
             lifetimes = lifetimes.or(before.map(|_| both));
         }

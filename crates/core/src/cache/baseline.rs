@@ -67,8 +67,13 @@ impl Index {
         let continues = continued
             .filter(|&(_, len)| len >= shared)
             .map(|(call, len)| Baseline { call, relation: Relation::Continues(prompt.preamble + len) });
-        continues
-            .or(related(opening, Relation::SameOpening))
-            .or(related(same_start.or(latest), Relation::Unrelated))
+        let closest = continues.or(related(opening, Relation::SameOpening));
+        let baseline = closest.or(related(same_start.or(latest), Relation::Unrelated))?;
+        // A call with no reply in its history continues nothing, whatever message it shares with another.
+        Some(if prompt.is_first() {
+            Baseline { relation: Relation::Unrelated, ..baseline }
+        } else {
+            baseline
+        })
     }
 }

@@ -183,11 +183,10 @@ fn in_history(old: &[Part], new: &[Part]) -> ChangeKind {
 }
 
 impl Inspector<'_> {
-    /// The change with its path, its offset and its nature.
-    pub(super) fn change(&self, before: &Prompt, after: &Prompt) -> Result<Option<Change>> {
-        let Some(mut change) = outline(before, after) else { return Ok(None) };
+    /// Adds the path, the offset and the nature to a change's [`outline`].
+    pub(super) fn pinpoint(&self, before: &Prompt, after: &Prompt, mut change: Change) -> Result<Change> {
         if change.path.is_some() {
-            return Ok(Some(change));
+            return Ok(change);
         }
         let levels =
             |prompt: &Prompt| match prompt.parts.get(change.parts).filter(|part| part.tier == change.tier) {
@@ -211,7 +210,7 @@ impl Inspector<'_> {
             spot.unwrap_or_else(|| Spot { path: element_path(&whole, change.kind), ..Spot::default() });
         change = Change { offset, share_before, share_after, kind: kind.unwrap_or(change.kind), ..change };
         change.path = (before.call.request.is_some() && !path.is_empty()).then(|| mask_name(&path));
-        Ok(Some(change))
+        Ok(change)
     }
 
     /// Without the request, a block's body stands for it.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::change::Change;
+use super::change::{Change, outline};
 use super::prompt::Prompt;
 use super::spot::first_difference;
 use super::{ChangeKind, Inspector, Tier, wording};
@@ -55,11 +55,12 @@ impl Inspector<'_> {
     /// Holds the requests' text only if given `excerpts` to read it with.
     pub fn diff(&self, before: CallId, after: CallId, excerpts: Option<&Excerpts>) -> Result<Diff> {
         let (before, after) = (self.prompt(before), self.prompt(after));
-        let change = self.change(&before, &after)?;
+        let change =
+            outline(&before, &after).map(|change| self.pinpoint(&before, &after, change)).transpose()?;
         let kept_tokens = change
             .as_ref()
             .map_or(Ok(before.total), |change| self.kept_tokens(&before, &after, Some(change)))?;
-        let last_breakpoint = before.breakpoints().iter().map(|at| at.part).max();
+        let last_breakpoint = before.last_breakpoint();
         let is_unmarked =
             before.rules.needs_markers() && last_breakpoint.is_some() && after.breakpoints().is_empty();
         let is_new_question = |change: &Change| {

@@ -46,7 +46,7 @@ impl<'i, 'a> Inference<'i, 'a> {
     /// Calls must come in log order.
     pub fn judge(&mut self, id: CallId) -> Option<CacheUse> {
         let (inspector, call) = (self.inspector, self.inspector.call(id));
-        let (usage, rules) = (call.billed().and(call.usage)?, inspector.rules(id));
+        let (usage, rules) = (call.bill()?, inspector.rules(id));
         let previous = inspector.analysis.previous(id).filter(|_| call.coverage == Coverage::History);
         let judgement = match previous.and_then(|before| Some((before, inspector.call(before).usage?))) {
             None if call.coverage != Coverage::History && usage.cache_read_tokens > 0 => {

@@ -105,7 +105,7 @@ impl Request<'_, '_> {
         scanned: &mut FxHashMap<BlockId, Option<(ChangeKind, usize)>>,
     ) -> Result<()> {
         let prompt = self.prompt;
-        let last_cached = prompt.breakpoints().iter().map(|at| at.part).max().unwrap_or(usize::MAX);
+        let last_cached = prompt.last_breakpoint().unwrap_or(usize::MAX);
         let written_afresh = if prompt.is_first() { prompt.parts.len() } else { prompt.preamble };
         for (index, part) in
             prompt.parts[..written_afresh].iter().enumerate().take_while(|&(index, _)| index <= last_cached)

@@ -60,7 +60,8 @@ impl<'i, 'a> Observer<'i, 'a> {
             sent: comparison.before.call.sent,
             is_latest,
         });
-        let prediction = self.simulator.run(&prompt, &prompt.breakpoints(), overlap);
+        let breakpoints = prompt.breakpoints();
+        let prediction = self.simulator.run(&prompt, &breakpoints, overlap);
         self.trials.run(inspector, &prompt, prediction.usage);
 
         let mut judgement = match comparison {
@@ -71,9 +72,9 @@ impl<'i, 'a> Observer<'i, 'a> {
             && prompt.call.usage.is_none_or(|usage| usage.cache_read_tokens + usage.cache_write_tokens == 0);
         if judgement.lost_tokens == 0
             && has_nothing_cached
-            && (judgement.cause == Cause::Hit || !prompt.breakpoints().is_empty())
+            && (judgement.cause == Cause::Hit || !breakpoints.is_empty())
         {
-            let is_unmarked = prompt.total >= prompt.rules.minimum && prompt.breakpoints().is_empty();
+            let is_unmarked = prompt.total >= prompt.rules.minimum && breakpoints.is_empty();
             judgement.cause = if is_unmarked { Cause::NoBreakpoint } else { Cause::UnderMinimum };
         }
         self.latest = Some(prompt);
@@ -86,8 +87,6 @@ impl<'i, 'a> Observer<'i, 'a> {
         prompt: &Prompt,
         Baseline { relation, .. }: Baseline,
     ) -> Result<Comparison<'p, 'a>> {
-        // A call with no reply in its history continues nothing, whatever message it shares with another.
-        let relation = if prompt.is_first() { Relation::Unrelated } else { relation };
         // Where entries end on block boundaries, another conversation's short message needs no closer look.
         let is_apart = |change: &Change| {
             relation == Relation::Unrelated
@@ -96,8 +95,8 @@ impl<'i, 'a> Observer<'i, 'a> {
                 && before.tokens_in(change.parts, 1.0) < WORTH_A_BREAKPOINT
         };
         let change = match outline(before, prompt) {
-            Some(change) if is_apart(&change) => Some(change),
-            _ => self.inspector.change(before, prompt)?,
+            Some(change) if !is_apart(&change) => Some(self.inspector.pinpoint(before, prompt, change)?),
+            outlined => outlined,
         };
         Ok(Comparison {
             kept_tokens: self.inspector.kept_tokens(before, prompt, change.as_ref())?,
@@ -111,7 +110,7 @@ impl<'i, 'a> Observer<'i, 'a> {
         let Comparison { before, relation, change, kept_tokens } = comparison;
         let (rules, call) = (&prompt.rules, prompt.call);
         let predicted = prediction.usage.cache_read_tokens as i64;
-        let billed = call.billed().and(call.usage).map(|usage| usage.cache_read_tokens as i64);
+        let billed = call.bill().map(|usage| usage.cache_read_tokens as i64);
         let read = billed.unwrap_or(predicted);
         // Our sizes are set against billed ones, so they get the benefit of our own error on this call.
         let doubt = self.inspector.analysis.buckets(prompt.id).not_in_log.abs();

@@ -1,6 +1,5 @@
 //! A call's prompt as a cache sees it: parts in rendering order, each with the hash of all up to it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -48,12 +47,6 @@ pub struct Prompt<'a> {
 
 pub fn mix(prefix: u64, next: u64) -> u64 {
     (prefix.rotate_left(29) ^ next).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 impl<'a> Inspector<'a> {
@@ -213,11 +206,15 @@ impl Prompt<'_> {
         explicit.chain(self.automatic(caching.long).filter(|_| is_automatic)).collect()
     }
 
+    /// The part that the last of them follows.
+    pub fn last_breakpoint(&self) -> Option<usize> {
+        self.breakpoints().iter().map(|at| at.part).max()
+    }
+
     /// How much of it the cache holds afterwards, by our count.
     pub fn cached_tokens(&self) -> i64 {
-        let last = self.breakpoints().iter().map(|breakpoint| breakpoint.part + 1).max();
         let tokens = if self.rules.entries == Entries::Breakpoints {
-            self.tokens_before(last.unwrap_or(0))
+            self.tokens_before(self.last_breakpoint().map_or(0, |part| part + 1))
         } else {
             self.total
         };

@@ -64,6 +64,10 @@ pub enum Evidence {
     None,
 }
 
+impl Evidence {
+    pub const ALL: [Self; 4] = [Self::Recorded, Self::Observed, Self::Inferred, Self::None];
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct CacheUse {
@@ -197,22 +201,19 @@ impl Inspector<'_> {
         }
     }
 
-    pub(super) fn price(&self, id: CallId, usage: &Usage) -> Option<f64> {
-        self.analysis.priced_model(id)?.cost_usd(usage, self.call(id).time.as_deref())
-    }
-
     /// `predicted` stands in for the bill where there is none.
     pub(super) fn verdict(&self, id: CallId, mut judgement: Judgement, predicted: Option<Usage>) -> CacheUse {
         self.hear_provider(id, &mut judgement);
         let call = self.call(id);
-        let billed = call.billed().and(call.usage);
+        let billed = call.bill();
         let usage = billed.or(predicted).unwrap_or_default();
-        let price = |usage: Usage| self.price(id, &usage);
+        let price = |usage: Usage| self.analysis.price(id, &usage);
+        let paid = price(usage);
         // These stand beside what was paid, so they need a bill.
         let beside_paid = |cost: Option<f64>| billed.and(cost);
         let needs_writes = judgement.cause == Cause::NoBreakpoint;
         let recovered = price(with_more_read(usage, judgement.lost_tokens as u64, needs_writes));
-        let lost_usd = price(usage).zip(recovered).map(|(paid, recovered)| (paid - recovered).max(0.0));
+        let lost_usd = paid.zip(recovered).map(|(paid, recovered)| (paid - recovered).max(0.0));
         let avoidable = judgement.cause.is_avoidable() && !judgement.is_excused;
         let broke = judgement.against.filter(|_| judgement.lost_tokens > 0).map(|against| {
             let (reason, fix) = wording::explain(&judgement, &self.rules(id));
@@ -245,8 +246,7 @@ impl Inspector<'_> {
             broke,
             disagreement: judgement.disagreement,
             uncached_usd: beside_paid(price(Usage { cache_read_tokens: 0, cache_write_tokens: 0, ..usage })),
-            ideal_usd: beside_paid(price(usage))
-                .map(|paid| paid - lost_usd.filter(|_| avoidable).unwrap_or(0.0)),
+            ideal_usd: beside_paid(paid).map(|paid| paid - lost_usd.filter(|_| avoidable).unwrap_or(0.0)),
         }
     }
 }

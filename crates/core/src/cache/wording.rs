@@ -131,6 +131,17 @@ impl Cause {
     }
 }
 
+impl Evidence {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Recorded => "recorded",
+            Self::Observed => "seen in the requests",
+            Self::Inferred => "inferred",
+            Self::None => "no evidence",
+        }
+    }
+}
+
 /// The reason and the fix.
 pub fn explain(judgement: &Judgement, rules: &Rules) -> (String, String) {
     const CAPTURE: &str = "Log the requests themselves to see what changed.";

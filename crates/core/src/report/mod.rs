@@ -31,7 +31,6 @@ pub use tools::*;
 pub use totals::*;
 
 use crate::cache::{CacheReport, Explanation};
-use crate::catalog::Model;
 use crate::mask::mask_name;
 use crate::{CallId, Compaction, Config, Counts, Result, Transcript};
 
@@ -91,10 +90,6 @@ impl Analysis {
 
     pub(crate) fn compacted_before(&self, call: CallId) -> Option<&Compaction> {
         self.places[call].compaction.map(|index| &self.transcript.compactions[index])
-    }
-
-    pub(crate) fn priced_model(&self, call: CallId) -> Option<&Model> {
-        self.config.model(self.transcript.calls[call].model.as_deref()?)
     }
 
     /// Holds transcript text only if given `excerpts` to read it with.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::Analysis;
-use crate::{Call, CallId, Transcript};
+use crate::{Call, CallId, Transcript, Usage};
 
 /// Sums of billed usage.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -39,9 +39,14 @@ pub struct SkippedLine {
 }
 
 impl Analysis {
-    pub(super) fn cost_usd(&self, id: CallId) -> Option<f64> {
+    /// What a call would cost with this usage.
+    pub(crate) fn price(&self, id: CallId, usage: &Usage) -> Option<f64> {
         let call = &self.transcript.calls[id];
-        self.priced_model(id)?.cost_usd(&call.billed().and(call.usage)?, call.time.as_deref())
+        self.config.model(call.model.as_deref()?)?.cost_usd(usage, call.time.as_deref())
+    }
+
+    pub(super) fn cost_usd(&self, id: CallId) -> Option<f64> {
+        self.price(id, &self.transcript.calls[id].bill()?)
     }
 
     pub(super) fn totals_by_file(&self) -> Vec<Totals> {

@@ -12,9 +12,9 @@ fn is_long(marker: &Value) -> bool {
 }
 
 /// Notes a marker on the block that was pushed last, if `marker` is one.
-pub fn mark(builder: &mut Builder, marker: &Value, is_nested: bool) {
+pub fn mark(builder: &mut Builder, marker: &Value) {
     if marker.is_object() {
-        builder.mark(is_long(marker), is_nested);
+        builder.mark(is_long(marker), false);
     }
 }
 

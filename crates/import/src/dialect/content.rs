@@ -96,7 +96,7 @@ pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed
                 push_as_json(builder, spelled[index], place)?;
             }
         }
-        caching::mark(builder, &part.cache_control, false);
+        caching::mark(builder, &part.cache_control);
         if part.citations.is_some_and(|citations| citations.json().contains("\"cache_control\"")) {
             builder.mark(false, true);
         }
@@ -128,7 +128,7 @@ pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, pl
     let parts = array.parse::<Vec<Part>>().unwrap_or_default();
     if let [Part { text: text @ Some(_), .. }] = parts[..] {
         push_text(builder, text, place(false));
-        caching::mark(builder, &parts[0].cache_control, false);
+        caching::mark(builder, &parts[0].cache_control);
         return Ok(());
     }
     push_text(builder, None, place(false));

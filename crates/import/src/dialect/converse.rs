@@ -79,7 +79,7 @@ pub fn push_part(builder: &mut Builder, raw: Raw, place: Place) -> Parsed<bool> 
         );
     };
     match &part {
-        Part::CachePoint(marker) => caching::mark(builder, marker, false),
+        Part::CachePoint(marker) => caching::mark(builder, marker),
         Part::ToolUse(call) => {
             builder.push(
                 Draft::raw(Kind::ToolCall, call.content)

@@ -56,7 +56,7 @@ impl Message<'_> {
     pub fn push(&self, builder: &mut Builder, deferred: &Deferred) -> Parsed {
         builder.reading(&self.role);
         self.push_blocks(builder, deferred)?;
-        caching::mark(builder, &self.cache_control, false);
+        caching::mark(builder, &self.cache_control);
         Ok(())
     }
 

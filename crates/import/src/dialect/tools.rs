@@ -31,7 +31,7 @@ pub fn push_all(builder: &mut Builder, tools: Option<Raw>, availability: Availab
     let mut deferred = Deferred::default();
     for tool in tools.map(Raw::one_or_many).transpose()?.unwrap_or_default() {
         let marker = push_group_or_tool(builder, tool, None, availability, &mut deferred)?;
-        caching::mark(builder, &marker, false);
+        caching::mark(builder, &marker);
     }
     Ok(deferred)
 }

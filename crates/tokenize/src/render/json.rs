@@ -16,6 +16,11 @@ pub struct Dumps<'a> {
 pub const DEFAULT: Dumps =
     Dumps { item_separator: ", ", key_separator: ": ", indent: None, sort_keys: false, ensure_ascii: false };
 
+/// JSON that is invalid or nested too deeply is taken as the text that it is.
+pub fn parsed(text: String) -> Value {
+    serde_json::from_str(&text).unwrap_or(Value::String(text))
+}
+
 pub fn python(value: &Value) -> String {
     DEFAULT.to_string(value)
 }

@@ -1,17 +1,11 @@
 // What the cache did, for a terminal.
-import { CAUSE_LABELS } from "../generated/labels.js";
+import { CAUSE_LABELS, EVIDENCE_LABELS } from "../generated/labels.js";
 import type { Break, BreakGroup, CacheReport, CacheUse, CallRef } from "../generated/types.js";
 import { dollars, plural, tokens, whole } from "./figures.js";
 import { bold, dim, section, table, wrap } from "./terminal.js";
 
 const GROUPS_SHOWN = 6;
 const CALLS_NAMED = 4;
-const EVIDENCE = {
-  recorded: "recorded",
-  observed: "seen in the requests",
-  inferred: "inferred",
-  none: "no evidence",
-};
 
 export function callName({ thread, number }: CallRef): string {
   return thread === "main" ? String(number) : `${number} of ${thread}`;
@@ -22,7 +16,10 @@ function loss({ lostTokens, lostUsd }: Break | BreakGroup): string {
 }
 
 function explanation({ evidence, reason, fix }: Break): string[] {
-  return [...wrap(`${reason} (${EVIDENCE[evidence]})`, "    "), ...wrap(`Fix: ${fix}`, "    ").map(dim)];
+  return [
+    ...wrap(`${reason} (${EVIDENCE_LABELS[evidence]})`, "    "),
+    ...wrap(`Fix: ${fix}`, "    ").map(dim),
+  ];
 }
 
 function groupLines(group: BreakGroup): string[] {

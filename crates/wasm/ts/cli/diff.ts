@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { diffFiles } from "../cache.js";
 import { CtxscopeError, guarded } from "../errors.js";
 import type { Diff, Side } from "../generated/types.js";
-import { countRun, importRun, type ModelOptions } from "../run.js";
+import { callJson, countTokens, importRun, type ModelOptions } from "../run.js";
 import { COUNTING_OPTIONS, failOn, inputAt, modelOptions, onePath, runInput, tripGate } from "./arguments.js";
 import { tokens } from "./figures.js";
 import { bold, dim, print, printable, WIDTH, wrap } from "./terminal.js";
@@ -39,8 +39,8 @@ async function diffCalls(
   const numbers = /^(\d{1,9}),(\d{1,9})$/.exec(calls)?.slice(1);
   if (!numbers)
     throw new CtxscopeError("badInput", `--calls takes two call numbers, such as 3,4, not "${calls}".`);
-  const [before, after] = numbers.map((number) => JSON.stringify({ thread, number: Number(number) }));
-  const run = await countRun(await importRun(await runInput(path, true), options));
+  const [before, after] = numbers.map((number) => callJson({ thread, number: Number(number) }));
+  const run = await countTokens(await importRun(await runInput(path, true), options));
   return JSON.parse(guarded(() => run.diff(before!, after!, options.text))) as Diff;
 }
 
