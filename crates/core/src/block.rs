@@ -132,22 +132,47 @@ impl Body {
     }
 }
 
-impl Block {
-    pub fn bucket(&self) -> Bucket {
-        match self.kind {
-            Kind::System => Bucket::System,
-            Kind::Tool(_) | Kind::ResponseSchema => Bucket::Tools,
-            Kind::Text | Kind::ToolCall => Bucket::Conversation,
-            Kind::Injected { .. } => Bucket::Injected,
-            Kind::Summary { .. } => Bucket::Summary,
-            Kind::ToolResult { .. } => Bucket::ToolResults,
-            Kind::Thinking { .. } => Bucket::Thinking,
-            Kind::Media(_) => Bucket::Media,
+impl Kind {
+    pub fn bucket(self) -> Bucket {
+        match self {
+            Self::System => Bucket::System,
+            Self::Tool(_) | Self::ResponseSchema => Bucket::Tools,
+            Self::Text | Self::ToolCall => Bucket::Conversation,
+            Self::Injected { .. } => Bucket::Injected,
+            Self::Summary { .. } => Bucket::Summary,
+            Self::ToolResult { .. } => Bucket::ToolResults,
+            Self::Thinking { .. } => Bucket::Thinking,
+            Self::Media(_) => Bucket::Media,
         }
+    }
+}
+
+impl Block {
+    /// A message of plain text, without its body.
+    pub fn text(role: Role) -> Self {
+        Self {
+            kind: if role == Role::System { Kind::System } else { Kind::Text },
+            role,
+            opens_message: true,
+            name: None,
+            call_id: None,
+            body: Body::Inline("".into()),
+            fingerprint: None,
+            is_server_side: false,
+        }
+    }
+
+    pub fn bucket(&self) -> Bucket {
+        self.kind.bucket()
     }
 
     pub fn is_thinking(&self) -> bool {
         matches!(self.kind, Kind::Thinking { .. })
+    }
+
+    /// Whether it ends a tool loop, coming after a block of this role.
+    pub fn opens_turn(&self, after: Option<Role>) -> bool {
+        self.is_prompt() || (self.role == Role::User && after == Some(Role::Assistant))
     }
 
     /// Whether a person wrote this.

@@ -15,6 +15,10 @@ pub enum ErrorCode {
     Unreadable,
     /// A tokenizer or chat template could not be loaded or applied.
     Tokenizer,
+    /// What must stay in a request is over its budget.
+    CannotFit,
+    /// The server holds part of a request's context, so it cannot be fitted.
+    ServerHeld,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,6 +5,7 @@
 
 mod block;
 mod buckets;
+pub mod budget;
 pub mod cache;
 pub mod catalog;
 mod config;
@@ -12,6 +13,7 @@ mod counts;
 mod error;
 mod hash;
 pub mod mask;
+pub mod replay;
 pub mod report;
 pub mod source;
 mod transcript;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::cache::Tier;
-use crate::{Block, BlockId, Body, Role, Usage};
+use crate::{Block, BlockId, Body, Usage};
 
 pub type FileId = usize;
 pub type ThreadId = usize;
@@ -213,9 +213,7 @@ impl Default for Transcript {
 impl Transcript {
     /// Adds the context that is `parent` followed by `block`.
     pub fn push_node(&mut self, parent: ContextId, block: BlockId) -> ContextId {
-        let new = &self.blocks[block];
-        let after_reply = self.last_block(parent).is_some_and(|last| last.role == Role::Assistant);
-        let opens_turn = new.is_prompt() || (new.role == Role::User && after_reply);
+        let opens_turn = self.blocks[block].opens_turn(self.last_block(parent).map(|last| last.role));
         self.nodes.push(Node { parent, block, opens_turn });
         self.nodes.len() - 1
     }

@@ -32,9 +32,18 @@ pub struct Builder {
     pub reads_requests: bool,
     pub request: RequestSoFar,
     pub last_history: LastHistory,
-    /// The address of the JSON being read; and while tracing, that of each block pushed.
+    /// The address of the JSON being read.
     anchor: usize,
-    pub anchors: Option<Vec<usize>>,
+    /// While tracing, each block pushed.
+    pub traces: Option<Vec<(BlockId, Trace)>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Trace {
+    /// An address inside the JSON that the block comes from.
+    pub anchor: usize,
+    /// A hash of what it holds besides its text.
+    pub identity: u64,
 }
 
 /// Of the request being read.
@@ -68,13 +77,16 @@ impl<I: Importer> Sink for (&mut Builder, &mut I) {
 }
 
 impl Builder {
-    /// A builder that only notes where in `json` each block comes from.
-    pub fn tracing(json: &str) -> Self {
-        let start = json.as_ptr() as usize;
-        let mut builder =
-            Self { record: (start..start + json.len(), 0), anchors: Some(Vec::new()), ..Self::default() };
-        builder.begin_file(String::new());
-        builder
+    /// Starts afresh, to note where in `json` each block comes from.
+    pub fn trace(&mut self, json: &str) {
+        let (start, names) = (json.as_ptr() as usize, std::mem::take(&mut self.names));
+        *self = Self {
+            record: (start..start + json.len(), 0),
+            traces: Some(Vec::new()),
+            names,
+            ..Self::default()
+        };
+        self.begin_file(String::new());
     }
 
     /// Says which JSON the next blocks come from, for those whose content is not a piece of it.
@@ -169,15 +181,8 @@ impl Builder {
             Content::Raw(raw) => (raw.json(), true),
             Content::Text(text) => (text, false),
         };
-        let facts = hash((
-            draft.kind,
-            role,
-            opens_message,
-            &name,
-            draft.call_id,
-            is_json,
-            xxh3_64(draft.identity.as_bytes()),
-        ));
+        let identity = xxh3_64(draft.identity.as_bytes());
+        let facts = hash((draft.kind, role, opens_message, &name, draft.call_id, is_json, identity));
         let key = (xxh3_64(text.as_bytes()), facts);
         let next = self.transcript.blocks.len();
         let id = *self.block_ids.entry(key).or_insert(next);
@@ -203,9 +208,10 @@ impl Builder {
                 is_server_side,
             });
         }
-        if let Some(anchors) = &mut self.anchors {
+        if let Some(traces) = &mut self.traces {
             let mut own = [text, draft.identity].map(|json| json.as_ptr() as usize).into_iter();
-            anchors.push(own.find(|address| self.record.0.contains(address)).unwrap_or(self.anchor));
+            let anchor = own.find(|address| self.record.0.contains(address)).unwrap_or(self.anchor);
+            traces.push((id, Trace { anchor, identity }));
         }
         self.request.blocks += 1;
         if let Block { kind: Kind::ToolCall, call_id: Some(call_id), name: Some(name), .. } =

@@ -10,6 +10,7 @@ mod codex;
 mod detect;
 mod dialect;
 mod draft;
+pub mod editing;
 mod json;
 mod locate;
 mod media;

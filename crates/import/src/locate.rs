@@ -31,9 +31,13 @@ pub fn locate(
 /// The server may put stored history between a request's preamble and its own, so that is counted from the end.
 fn levels(json: &str, in_preamble: Option<usize>, from_end: usize) -> Parsed<Vec<Level>> {
     let trace = |request: Request| {
-        let mut builder = Builder::tracing(json);
+        let mut builder = Builder::default();
+        builder.trace(json);
         let prompt = request.read(&mut builder, "")?;
-        Parsed::Ok((prompt, builder.anchors.unwrap_or_default()))
+        Parsed::Ok((
+            prompt,
+            builder.traces.into_iter().flatten().map(|(_, trace)| trace.anchor).collect::<Vec<_>>(),
+        ))
     };
     let early = match in_preamble {
         Some(position) => trace(Request::parse(json)?.preamble_only())?.1.get(position).copied(),

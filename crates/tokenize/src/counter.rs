@@ -6,14 +6,14 @@ use ctxscope_core::source::{BodyReader, Sources};
 use ctxscope_core::*;
 use rustc_hash::FxHashMap;
 
-use crate::family::{Family, Retention};
+use crate::family::Family;
 use crate::sizes::{Guess, Size, Sizer};
 use crate::tally::Tally;
 use crate::templated::{Conversation, OpenModel};
 use crate::text::{Tokenizers, Vocabulary};
 
 /// The family whose framing shares a chat template's total out among blocks.
-const TEMPLATE_FAMILY: &str = "chat-template";
+pub const TEMPLATE_FAMILY: &str = "chat-template";
 
 pub struct Counter<'a> {
     pub transcript: &'a Transcript,
@@ -83,7 +83,7 @@ impl Counter<'_> {
             let api = call.settings.api;
             let (family, known) =
                 *families.entry((model, api)).or_insert_with(|| Family::nearest(model, api));
-            let keeps_thinking = call.settings.keeps_thinking.unwrap_or(family.thinking == Retention::Always);
+            let keeps_thinking = family.keeps_thinking(&call.settings);
             match groups
                 .iter_mut()
                 .find(|group| std::ptr::eq(group.family, family) && group.keeps_thinking == keeps_thinking)
@@ -159,7 +159,8 @@ impl Counter<'_> {
             if node.parent + 1 != id {
                 tally = tallies[&node.parent];
             }
-            tokens[id] = tally.add(group.family, node, &transcript.blocks[node.block], sizes[node.block]);
+            tokens[id] =
+                tally.add(group.family, node.opens_turn, &transcript.blocks[node.block], sizes[node.block]);
             tallies.entry(id).and_modify(|kept| *kept = tally);
         }
         (tokens, tallies)
@@ -248,7 +249,7 @@ impl Prompt<'_> {
         let count = |nodes: &[Node], keep: fn(&Block) -> bool| {
             let mut tally = Tally::default();
             for node in nodes.iter().filter(|node| keep(block(node))) {
-                tally.add(self.group.family, *node, block(node), self.sizes[node.block]);
+                tally.add(self.group.family, node.opens_turn, block(node), self.sizes[node.block]);
             }
             self.buckets(&tally).0.total()
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use ctxscope_core::{Api, Basis, MeasuredError, catalog};
+use ctxscope_core::{Api, Basis, MeasuredError, Settings, catalog};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -158,6 +158,11 @@ impl Family {
         let api = if is_on_vertex && api == Api::GenerateContent { Api::Vertex } else { api };
         let usual = api.usual_model().unwrap_or("gpt-4o");
         (found.or_else(|| Entry::of(usual)).expect("each API has a usual family").family(api), known)
+    }
+
+    /// Whether thinking from before the latest turn stays in a request's prompt.
+    pub(crate) fn keeps_thinking(&self, settings: &Settings) -> bool {
+        settings.keeps_thinking.unwrap_or(self.thinking == Retention::Always)
     }
 
     /// The basis of a count of plain text. It is exact where the provider publishes the model's vocabulary, and a

@@ -6,6 +6,7 @@
 mod counter;
 mod family;
 mod media;
+mod meter;
 #[cfg(feature = "open")]
 pub mod open;
 mod render;
@@ -16,4 +17,6 @@ pub mod text;
 
 pub use counter::Counter;
 pub use family::Family;
+pub use meter::{Measure, Meter};
+pub use sizes::Size;
 pub use templated::OpenModel;

@@ -86,7 +86,7 @@ impl Sizer<'_> {
         texts.iter().map(|text| self.text(text)).sum()
     }
 
-    fn size(&mut self, block: &Block, text: String) -> Result<Size> {
+    pub fn size(&mut self, block: &Block, text: String) -> Result<Size> {
         let (family, name) = (self.family, block.name.as_deref().unwrap_or_default());
         let (style, frame) = (family.style, &family.frame);
         let ends_in_word = text.ends_with(char::is_alphanumeric);

@@ -24,8 +24,8 @@ pub struct Tally {
 
 impl Tally {
     /// Returns the block's size with its framing.
-    pub fn add(&mut self, family: &Family, node: Node, block: &Block, size: Size) -> i32 {
-        if node.opens_turn {
+    pub fn add(&mut self, family: &Family, opens_turn: bool, block: &Block, size: Size) -> i32 {
+        if opens_turn {
             self.earlier_thinking = self.buckets.thinking;
         }
         self.guesses |= size.guess.map_or(0, |guess| 1 << guess as u8);

@@ -2,10 +2,14 @@
 
 mod host;
 mod run;
+mod task;
 mod text;
+mod window;
 
-use ctxscope_core::Result;
+use ctxscope_core::source::json_text;
+use ctxscope_core::{Error, ErrorCode, Result};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
 use host::{HostFile, HostFiles};
@@ -19,6 +23,11 @@ fn to_js<T>(result: Result<T>) -> JsResult<T> {
         let _ = js_sys::Reflect::set(&thrown, &"code".into(), &json(&error.code).trim_matches('"').into());
         thrown.into()
     })
+}
+
+fn parse<T: DeserializeOwned>(json: String) -> JsResult<T> {
+    let invalid = |error| Error::new(ErrorCode::BadInput, format!("An option is invalid: {error}."));
+    to_js(serde_json::from_str(json_text(&mut json.into_bytes())).map_err(invalid))
 }
 
 fn json(value: &impl Serialize) -> String {

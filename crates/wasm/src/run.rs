@@ -3,19 +3,24 @@
 use std::rc::Rc;
 
 use ctxscope_core::cache::{Inspector, SharedTokens};
+use ctxscope_core::replay::{ReplayOptions, Replayer, Script};
 use ctxscope_core::report::{Analysis, CallRef, Excerpts, Preview};
 use ctxscope_core::{Config, Result, Transcript};
-use ctxscope_tokenize::{Counter, OpenModel};
+use ctxscope_tokenize::{Counter, Meter, OpenModel};
 use wasm_bindgen::prelude::*;
 
 use crate::host::{HostFile, HostFiles};
+use crate::task::Task;
 use crate::text::{TOKENIZERS, missing};
-use crate::{JsResult, json, to_js};
+use crate::{JsResult, json, parse, to_js};
 
 #[wasm_bindgen]
 pub struct Run {
     files: Rc<HostFiles>,
-    analysis: Analysis,
+    /// Shared with a replay while one is under way.
+    analysis: Rc<Analysis>,
+    /// That of the last replay, with its thread.
+    script: Option<(Option<String>, Rc<Script>)>,
     excerpts: Excerpts,
     model: Option<String>,
     open: Option<Rc<dyn OpenModel>>,
@@ -34,8 +39,8 @@ impl Run {
         let config = to_js(Config::parse(config))?;
         let files = Rc::new(HostFiles(files));
         let import = if as_requests { ctxscope_import::import_requests } else { ctxscope_import::import };
-        let analysis = Analysis::new(to_js(import(&*files))?, config);
-        Ok(Self { excerpts: Excerpts::new(files.clone()), files, analysis, model, open: None })
+        let analysis = Rc::new(Analysis::new(to_js(import(&*files))?, config));
+        Ok(Self { excerpts: Excerpts::new(files.clone()), files, analysis, script: None, model, open: None })
     }
 
     pub fn totals(&self) -> String {
@@ -63,14 +68,14 @@ impl Run {
 
     /// Must precede all that follows.
     pub fn count(&mut self) -> JsResult<()> {
-        self.analysis.counts =
+        self.analysis_mut().counts =
             to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count(tokenizers)))?;
         Ok(())
     }
 
     /// Judges each call's use of the cache. Must precede all that follows but `diff` and `text`.
     pub fn explain(&mut self) -> JsResult<()> {
-        self.analysis.cache = to_js(self.inspect(|inspector| inspector.explain()))?;
+        self.analysis_mut().cache = to_js(self.inspect(|inspector| inspector.explain()))?;
         Ok(())
     }
 
@@ -106,6 +111,34 @@ impl Run {
             .map(|detail| json(&detail))
     }
 
+    pub fn replay(&mut self, options: String) -> JsResult<Task> {
+        let options: ReplayOptions = parse(options)?;
+        let calls =
+            self.transcript().calls.iter().filter(|call| self.transcript().threads[call.thread].file == 0);
+        let (model, api) =
+            calls.last().map(|call| (call.model.as_deref(), call.settings.api)).unwrap_or_default();
+        let meter = Meter::new(self.model.as_deref().or(model), api, self.open.clone(), &TOKENIZERS);
+        let count = move |text: &str| meter.count(text);
+        let script = match self.script.take().filter(|(thread, _)| *thread == options.thread) {
+            Some((_, script)) => script,
+            None => {
+                Rc::new(to_js(Script::new(&self.analysis, &*self.files, &count, options.thread.as_deref()))?)
+            }
+        };
+        self.script = Some((options.thread.clone(), script.clone()));
+        let (analysis, files) = (self.analysis.clone(), self.files.clone());
+        Ok(Task::new(|caller| async move {
+            let replayer = Replayer {
+                analysis: &analysis,
+                sources: &*files,
+                script: &script,
+                count: &count,
+                caller: &caller,
+            };
+            replayer.replay(&options).await.map(|replay| json(&replay))
+        }))
+    }
+
     pub fn text(&self, block: usize, max_chars: usize) -> JsResult<String> {
         to_js(self.excerpts.text(self.transcript(), block, max_chars)).map(|text| json(&text))
     }
@@ -115,6 +148,10 @@ impl Run {
     #[cfg(feature = "open")]
     pub fn use_open_model(&mut self, model: Rc<dyn OpenModel>) {
         self.open = Some(model);
+    }
+
+    fn analysis_mut(&mut self) -> &mut Analysis {
+        Rc::get_mut(&mut self.analysis).expect("no replay is under way")
     }
 
     fn inspect<T>(&self, ask: impl FnOnce(&Inspector) -> Result<T>) -> Result<T> {

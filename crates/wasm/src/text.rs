@@ -71,6 +71,7 @@ pub mod open {
 
     use super::*;
     use crate::run::Run;
+    use crate::window::Session;
 
     #[wasm_bindgen]
     pub struct OpenTokenizer(Rc<HubModel>);
@@ -91,6 +92,11 @@ pub mod open {
 
         pub fn count(&self, text: &str) -> JsResult<usize> {
             to_js(self.0.count_text(text))
+        }
+
+        #[wasm_bindgen(js_name = applyToSession)]
+        pub fn apply_to_session(&self, session: &Session) {
+            session.with(|window| window.open = Some(self.0.clone()));
         }
 
         #[wasm_bindgen(js_name = applyTo)]

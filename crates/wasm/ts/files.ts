@@ -29,6 +29,19 @@ export function requestFile(name: string, request: object | string): HostFile {
   return textFile(name, typeof request === "string" ? request : JSON.stringify(request));
 }
 
+export function textOf(file: HostFile): string {
+  const bytes = new Uint8Array(file.size);
+  file.read(0, bytes);
+  return new TextDecoder().decode(bytes);
+}
+
+/** Readable by its owner only, and never left half written. */
+export function writePrivately(path: string, text: string): void {
+  const [fs, draft] = [node("fs"), `${path}.${process.pid}.tmp`];
+  fs.writeFileSync(draft, text, { mode: 0o600, flush: true });
+  fs.renameSync(draft, path);
+}
+
 /** Small files, one after another on lines of their own. */
 export function joinedFile(name: string, files: HostFile[]): HostFile {
   const chunks = files.map((file) => {

@@ -7,9 +7,10 @@ export {
   type RequestInput,
 } from "./cache.js";
 export { count, tokenizerFor, type Tokenizer } from "./count.js";
-export { CtxscopeError } from "./errors.js";
+export { BudgetError, CtxscopeError } from "./errors.js";
 export type * from "./generated/types.js";
 export type { TokenizerFiles, TokenizerSource } from "./open-model.js";
+export { replay, type ReplayOptions, type Trimmer } from "./replay.js";
 export type { ModelOptions } from "./run.js";
 export {
   readTranscript,
@@ -17,3 +18,7 @@ export {
   type TranscriptInput,
   type TranscriptOptions,
 } from "./transcript.js";
+export { createWindow, policies, thresholds } from "./window/create.js";
+export type * from "./window/options.js";
+export { diskStore, memoryStore, type Store } from "./window/store.js";
+export type { ContextWindow } from "./window/window.js";

@@ -22,7 +22,7 @@ export async function namesOpenModel(model: string): Promise<boolean> {
   return !known;
 }
 
-async function openModelFor({ model, tokenizer }: ModelOptions): Promise<OpenModel | undefined> {
+export async function openModelFor({ model, tokenizer }: ModelOptions): Promise<OpenModel | undefined> {
   if (tokenizer !== undefined) return loadOpenModel(tokenizer);
   if (model === undefined || !(await namesOpenModel(model))) return undefined;
   // Gateways spell hosted models the same way. If the hub lacks it, it is an unknown model, and the count says so.

@@ -1,5 +1,5 @@
 import { runAt } from "./discover.js";
-import type { HostFile } from "./engine.js";
+import type { HostFile, Run } from "./engine.js";
 import { guarded } from "./errors.js";
 import { blobFile, memoryFile, streamedFile, textFile } from "./files.js";
 import type { BlockText, CallDetail, CallRef, Diff, Report } from "./generated/types.js";
@@ -31,6 +31,9 @@ export interface Transcript extends Report {
 
 const DEFAULT_MAX_CHARS = 100_000;
 
+/** So that a transcript can be replayed without being read again. */
+export const runs = new WeakMap<object, Run>();
+
 /** Reads an agent's transcript or an API log, and counts what each call had in its window. */
 export async function readTranscript(
   input: TranscriptInput,
@@ -52,6 +55,7 @@ export async function readTranscript(
       ) as BlockText,
   };
   const report = JSON.parse(guarded(() => run.report(limit, withText))) as Report;
+  runs.set(report, run);
   // Not enumerable, so the result still compares, clones and serialises as data.
   return Object.defineProperties(
     report,
@@ -59,7 +63,7 @@ export async function readTranscript(
   ) as Transcript;
 }
 
-async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {
+export async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {
   const name = "The transcript";
   if (typeof input === "string") {
     const isContent = /^\s*(\{|\[\s*\{|$)|\n/.test(input);

@@ -3,9 +3,14 @@
 use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 
+use ctxscope_core::budget::{
+    Observation, Obstacle, Policy, Slots, SummaryRequest, Thresholds, TrimItem, WindowOptions,
+};
 use ctxscope_core::cache::{Cause, Diff, Evidence};
+use ctxscope_core::replay::Replay;
 use ctxscope_core::report::{BlockText, CallDetail, Report, TotalsReport};
 use ctxscope_core::{Basis, Bucket, ConfigFile, ErrorCode, RequestCount};
+use ctxscope_window::FitReport;
 use serde_json::{Map, json};
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -36,7 +41,18 @@ pub fn types() -> String {
     declarations.visit::<ErrorCode>();
     declarations.visit::<Diff>();
     declarations.visit::<ConfigFile>();
-    declarations.by_name.into_values().collect::<Vec<_>>().join("\n")
+    declarations.visit::<FitReport>();
+    declarations.visit::<Observation>();
+    declarations.visit::<Obstacle>();
+    declarations.visit::<Replay>();
+    declarations.visit::<Slots>();
+    declarations.visit::<SummaryRequest>();
+    declarations.visit::<Thresholds>();
+    declarations.visit::<TrimItem>();
+    declarations.visit::<WindowOptions>();
+    let names: Vec<String> = Policy::presets().iter().map(|preset| json!(preset.name).to_string()).collect();
+    let names = format!("export type PolicyName = {};\n", names.join(" | "));
+    declarations.by_name.into_values().chain([names]).collect::<Vec<_>>().join("\n")
 }
 
 pub fn labels() -> String {

@@ -128,6 +128,10 @@ impl Rules {
         Ok(rules)
     }
 
+    pub fn has_breakpoints(&self) -> bool {
+        self.entries == Entries::Breakpoints
+    }
+
     /// Whether nothing is cached unless the request asks for it.
     pub fn needs_markers(&self) -> bool {
         self.entries == Entries::Breakpoints && !self.implicit

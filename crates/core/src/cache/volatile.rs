@@ -70,6 +70,10 @@ pub fn change_at(before: &str, after: &str, at: usize) -> Option<ChangeKind> {
     }
 }
 
+pub fn is_volatile(system_block: &str) -> bool {
+    find(system_block, false).is_some()
+}
+
 /// The first value in a text that probably changes between requests. A date with a time, or a UUID, does unless it
 /// is an example; other dates and IDs need words that say so. In a message, which may quote a log, all do.
 pub fn find(text: &str, is_message: bool) -> Option<(ChangeKind, usize)> {

@@ -77,7 +77,7 @@ pub(super) fn places(transcript: &Transcript) -> Vec<Place> {
 
 impl Analysis {
     /// The size of a call's input: the bill if there is one, else our count.
-    pub(super) fn window(&self, call: CallId) -> Figure {
+    pub(crate) fn window(&self, call: CallId) -> Figure {
         let count = &self.counts.calls[call];
         match self.transcript.calls[call].billed() {
             Some(billed) => Figure { tokens: billed as i64, basis: Basis::Billed },
@@ -88,6 +88,11 @@ impl Analysis {
     pub(crate) fn buckets(&self, call: CallId) -> Buckets {
         let counted = self.counts.calls[call].buckets;
         Buckets { not_in_log: self.window(call).tokens - counted.total(), ..counted }
+    }
+
+    /// A log without models can be replayed as the one that it was counted as.
+    pub(crate) fn model_for_replay(&self, call: CallId) -> Option<&str> {
+        self.transcript.calls[call].model.as_deref().or(self.counts.model.as_deref())
     }
 
     pub(crate) fn call_ref(&self, call: CallId) -> CallRef {

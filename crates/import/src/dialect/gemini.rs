@@ -70,6 +70,10 @@ pub struct Turns {
 }
 
 impl Turns {
+    pub fn new(resolution: Detail) -> Self {
+        Self { resolution, ..Self::default() }
+    }
+
     /// `role` overrides the turn's own. The SDKs also take a bare string or bare parts for a turn.
     pub fn push(&mut self, builder: &mut Builder, raw: Raw, role: Option<Role>) -> Parsed {
         builder.reading(raw.json());

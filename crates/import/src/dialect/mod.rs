@@ -10,5 +10,5 @@ pub mod messages;
 pub mod request;
 pub mod response;
 pub mod responses;
-mod tools;
+pub mod tools;
 pub mod usage;

@@ -72,6 +72,7 @@ pub struct Prompt {
     pub server_held: bool,
     /// Where the reply's own turn carries on.
     pub turns: gemini::Turns,
+    pub deferred: Deferred,
 }
 
 impl<'a> Request<'a> {
@@ -149,8 +150,7 @@ impl<'a> Request<'a> {
         let resolution = ["mediaResolution", "media_resolution"]
             .iter()
             .find_map(|key| self.generation_config[key].as_str());
-        let mut turns = gemini::Turns::default();
-        turns.resolution = media::detail(resolution.or(config.media_resolution.as_deref()));
+        let mut turns = gemini::Turns::new(media::detail(resolution.or(config.media_resolution.as_deref())));
 
         let tools = self
             .tools
@@ -195,7 +195,7 @@ impl<'a> Request<'a> {
         settings.caching.markers = markers;
         let stored =
             self.conversation.or(config.conversation).or(self.prompt).is_some_and(|id| id.json() != "false");
-        Ok(Prompt { preamble, history, settings, server_held: refers_to_items || stored, turns })
+        Ok(Prompt { preamble, history, settings, server_held: refers_to_items || stored, turns, deferred })
     }
 
     /// Returns whether any item refers to what only the server has.

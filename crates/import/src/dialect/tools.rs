@@ -13,7 +13,7 @@ use crate::json::{Parsed, Raw};
 /// Definitions that stay out of the prompt until a reference loads them, by name.
 pub type Deferred = FxHashMap<String, String>;
 
-const GROUP_KEYS: [&str; 3] = ["functionDeclarations", "function_declarations", "tools"];
+pub const GROUP_KEYS: [&str; 3] = ["functionDeclarations", "function_declarations", "tools"];
 /// A Chat tool's wrapper, and an MCP server's credentials.
 const UNHASHED_KEYS: [&str; 4] = ["function", "authorization", "authorization_token", "headers"];
 const SCHEMA_KEYS: [&str; 5] =

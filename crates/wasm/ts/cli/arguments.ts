@@ -17,15 +17,15 @@ export const COUNTING_OPTIONS = {
 export function modelOptions(
   values: Partial<Record<"model" | "tokenizer" | "config" | "cache", string>>,
 ): ModelOptions {
-  const config = values.config === undefined ? {} : readConfig(values.config);
+  const config: Config = values.config === undefined ? {} : { ...(readJson(values.config) as Config) };
   const changes = typeof config.cache === "object" ? config.cache : {};
   const cache = values.cache === undefined ? {} : { cache: { ...changes, like: values.cache } };
   return { model: values.model, tokenizer: values.tokenizer, config: { ...config, ...cache } };
 }
 
-function readConfig(path: string): Config {
+export function readJson(path: string): unknown {
   try {
-    return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as Config) };
+    return JSON.parse(new TextDecoder().decode(readFileSync(path)));
   } catch (cause) {
     // A parser's message quotes the file, which may be the wrong one and hold anything.
     throw new CtxscopeError(

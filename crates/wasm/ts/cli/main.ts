@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
-import { CtxscopeError } from "../errors.js";
+import { BudgetError, CtxscopeError } from "../errors.js";
 import { printable } from "./terminal.js";
 
 const HELP = `ctxscope shows what fills an LLM agent's context window, and why its prompt cache broke.
@@ -24,11 +24,29 @@ const HELP = `ctxscope shows what fills an LLM agent's context window, and why i
   ctxscope lint PATH       What in a request wastes the cache, or will be refused
       --fail-on error|warning
 
+  ctxscope fit FILE        Trim a request to a budget; exits with 1 if it cannot fit
+      --budget TOKENS      Such as 60k, or the preset split-60k
+      --policy POLICY      A preset's name, a JSON file, or JSON
+      --out FILE           Write the fitted request, or with - print it alone
+      --state FILE         Apply earlier edits again, and save the new ones
+      --fetch-tool NAME    The agent's tool for offloaded results; needs --state
+      --pin TEXT, --keep-steps N, --repeatable TOOL
+                           What must stay, and what may be called again
+
+  ctxscope replay PATH     What other policies would have cost and forgotten
+      --example            A made-up 40-turn run, in place of PATH
+      --budget TOKENS      Also --pin, --keep-steps, --repeatable and --fetch-tool
+      --policy POLICY      Once for each; as-recorded is the run itself
+      --fact TEXT          Follow this text, in place of planted facts
+      --thread ID          Only this thread
+
+  ctxscope policies        The presets; with --json, their stages
+
   ctxscope view [PATH]     Open the viewer in a browser
       --port N             Listen on this port of 127.0.0.1
       --no-open            Only print the address
 
-For all but view:
+For all but policies and view:
       --json               Print JSON
       --model ID           Count as this model
       --tokenizer SOURCE   An open model's folder or Hugging Face ID, for exact counts
@@ -44,6 +62,9 @@ const COMMANDS = new Map<string, () => Promise<{ main(args: string[]): Promise<v
   ["count", () => import("./count.js")],
   ["diff", () => import("./diff.js")],
   ["lint", () => import("./lint.js")],
+  ["fit", () => import("./fit.js")],
+  ["replay", () => import("./replay.js")],
+  ["policies", () => import("./policies.js")],
   ["view", () => import("./view.js")],
 ]);
 
@@ -75,5 +96,5 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) =>
 main(process.argv.slice(2)).catch((error: unknown) => {
   // Ours, the system's and the argument parser's errors have a code and explain themselves. Others are bugs.
   console.error(error instanceof Error && "code" in error ? `ctxscope: ${printable(error.message)}` : error);
-  process.exitCode = 2;
+  process.exitCode = error instanceof BudgetError ? 1 : 2;
 });

@@ -1,0 +1,118 @@
+//! Applies a window's earlier edits to a new request, which may hold the original history or a fitted one.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::layout::Layout;
+use super::state::{Edit, Key, Target};
+use super::{Action, EditReport, Slot, View, WindowState};
+
+pub struct Resumed {
+    pub view: View,
+    /// The latest batch that the request already shows.
+    pub batch: u32,
+    /// The edits that changed it.
+    pub reports: Vec<EditReport>,
+    /// The state's edits, less those whose content is no longer there.
+    pub still_valid: Option<Vec<Edit>>,
+}
+
+pub fn resume(mut view: View, state: &WindowState, system_leads_reply: bool) -> Resumed {
+    let ours: FxHashMap<u64, bool> = view
+        .slots
+        .iter()
+        .map(|slot| &slot.piece)
+        .filter(|piece| piece.ours.is_some())
+        .map(|piece| (piece.content, piece.is_instruction()))
+        .collect();
+    let shown = |target: &Target| if ours.is_empty() { None } else { ours.get(&target.made()?).copied() };
+    // Callers often pass a fitted history with their original system prompt, so that says nothing of the history.
+    let is_shown = |edit: &&Edit| edit.targets.iter().any(|target| shown(target) == Some(false));
+    let batch = state.edits.iter().rfind(is_shown).map_or(0, |edit| edit.batch);
+    let applied = state.edits.iter().take_while(|edit| edit.batch <= batch);
+    let gone: FxHashSet<Key> = applied.flat_map(|edit| &edit.targets).map(|target| target.key).collect();
+
+    // Equal pieces are numbered as in the original history, so the numbers of those that have gone are skipped.
+    let mut numbers: FxHashMap<u64, u32> =
+        FxHashMap::with_capacity_and_hasher(view.slots.len(), Default::default());
+    for Slot { piece, key, .. } in &mut view.slots {
+        let next = numbers.entry(key.0).or_default();
+        while !piece.is_instruction() && gone.contains(&Key(key.0, *next)) {
+            *next += 1;
+        }
+        (key.1, *next) = (*next, *next + 1);
+    }
+    let mut reports = Vec::new();
+    let mut void: FxHashSet<(u32, Key)> = FxHashSet::default();
+    if !state.edits.is_empty() {
+        let mut guard = Guard::new(&view.slots, system_leads_reply);
+        view.apply(&state.edits, |edit, places, slots| {
+            guard.check(edit, places, slots);
+            EditReport::add(&mut reports, edit, places, slots, false);
+            let missed = edit
+                .targets
+                .iter()
+                .zip(places)
+                .filter(|(target, place)| place.is_none() && shown(target).is_none());
+            // Thinking that was stripped must never be sent again, so that edit is never given up.
+            let can_lapse = edit.batch > batch && edit.action != Action::DropThinking;
+            void.extend(missed.filter(|_| can_lapse).map(|(target, _)| (edit.batch, target.key)));
+        });
+    }
+    let still_valid = (!void.is_empty()).then(|| {
+        let mut edits = state.edits.clone();
+        edits.retain_mut(|Edit { batch, targets, .. }| {
+            targets.retain(|target| !void.contains(&(*batch, target.key)));
+            !targets.is_empty()
+        });
+        edits
+    });
+    view.changed_from = usize::MAX;
+    Resumed { view, batch, reports, still_valid }
+}
+
+/// Strikes out what an edit may no longer do, since the caller has changed or pinned it, or gone back to it.
+struct Guard {
+    layout: Layout,
+    /// By place: its unit; None once a cut has put its own text there.
+    units: Vec<Option<usize>>,
+    latest: usize,
+}
+
+impl Guard {
+    fn new(slots: &[Slot], system_leads_reply: bool) -> Self {
+        let layout = Layout::new(slots, system_leads_reply);
+        let units = layout
+            .units
+            .iter()
+            .enumerate()
+            .flat_map(|(index, unit)| unit.slots.clone().map(move |_| Some(index)));
+        Self { units: units.collect(), latest: layout.latest(1, 0), layout }
+    }
+
+    fn check(&mut self, edit: &Edit, places: &mut [Option<usize>], slots: &[Option<Slot>]) {
+        let is_protected = |&mut place: &mut usize| {
+            let piece = &slots[place].as_ref().expect("it was found").piece;
+            let is_recent = place >= self.latest || self.layout.is_task(piece);
+            piece.is_pinned || (is_recent && edit.action != Action::Offload)
+        };
+        if edit.action != Action::DropThinking {
+            places.iter_mut().for_each(|place| _ = place.take_if(is_protected));
+        }
+        if !edit.action.cuts() {
+            return;
+        }
+        let covered: FxHashSet<usize> = places.iter().flatten().copied().collect();
+        let is_whole = |unit: usize| {
+            let unit = &self.layout.units[unit];
+            let is_covered =
+                |place| covered.contains(&place) || slots[place].is_none() || self.units[place].is_none();
+            !unit.is_locked && unit.slots.clone().all(is_covered)
+        };
+        let touched: FxHashSet<usize> = covered.iter().filter_map(|&place| self.units[place]).collect();
+        if covered.len() == places.len() && touched.into_iter().all(is_whole) {
+            covered.into_iter().for_each(|place| self.units[place] = None);
+        } else {
+            places.fill(None);
+        }
+    }
+}

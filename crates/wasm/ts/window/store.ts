@@ -1,0 +1,28 @@
+import { writePrivately } from "../files.js";
+import { node } from "../platform.js";
+
+/** Holds offloaded results and durable notes. Keys are made of letters, digits and dashes. */
+export interface Store {
+  get(key: string): string | null | undefined | Promise<string | null | undefined>;
+  set(key: string, text: string): unknown;
+  /** It does not outlive the process, so a window keeps what it offloads in its own state instead. */
+  readonly isVolatile?: boolean;
+}
+
+export function memoryStore(): Store {
+  return Object.assign(new Map<string, string>(), { isVolatile: true });
+}
+
+/** One file for each key, readable by its owner only. */
+export function diskStore(folder: string): Store {
+  const [fs, path] = [node("fs"), node("path")];
+  const home = path.resolve(folder, "v1");
+  const pathOf = (key: string): string => path.join(home, `${encodeURIComponent(key)}.txt`);
+  return {
+    get: (key) => (fs.existsSync(pathOf(key)) ? fs.readFileSync(pathOf(key), "utf8") : undefined),
+    set(key, text) {
+      fs.mkdirSync(home, { recursive: true, mode: 0o700 });
+      writePrivately(pathOf(key), text);
+    },
+  };
+}
