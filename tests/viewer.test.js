@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -7,7 +7,7 @@ import { after, before, test } from "node:test";
 import { drop, hostSite, launch, listen } from "./support/browser.js";
 import { byteTokenizer, SECRET, session, wireLog } from "./support/fixtures.js";
 import { cachedLoop } from "./support/requests.js";
-import { CLI, folderWith } from "./support/project.js";
+import { CLI, folderWith, ROOT } from "./support/project.js";
 
 let browser, site;
 before(async () => ([browser, site] = await Promise.all([launch(), hostSite()])));
@@ -281,4 +281,37 @@ test("a run that cannot be opened leaves the menu and the limit as they were", a
   await shows(page, "[role=alert]", "has changed or gone");
   assert.equal(await page.getByLabel("Run", { exact: true }).evaluate((menu) => menu.selectedIndex), 0);
   assert.equal(await page.getByLabel("Limit").inputValue(), "100,000");
+});
+
+test("a replay redraws when a setting changes, and its policy is copied as code that runs", async (t) => {
+  const page = await open(t);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await press(page, "Compare policies on an example");
+  await shows(page, ".replay-settings", "holds the agent's actions fixed");
+  await press(page, "last-12-messages");
+  await shows(page, ".replayed", /0 of 2 at the last call/);
+  const drawn = () => page.locator(".replayed svg").innerHTML();
+  const stacks = await drawn();
+  await page.locator(".editor li summary").click();
+  await page.getByLabel("keepMessages").fill("soon");
+  await page.keyboard.press("Enter");
+  assert.match(
+    await page.getByLabel("keepMessages").evaluate((input) => input.validationMessage),
+    /cannot be/,
+  );
+  await page.getByLabel("keepMessages").fill("80");
+  await page.keyboard.press("Enter");
+  await shows(page, ".replayed", /1 of 2 at the last call/);
+  assert.notEqual(await drawn(), stacks);
+
+  await page.getByLabel("Budget").fill("9k");
+  await page.keyboard.press("Enter");
+  await shows(page, ".replayed", "9k budget");
+  await press(page, "Copy as code");
+  const code = await page.evaluate(() => navigator.clipboard.readText());
+  assert.match(code, /budget: 9000.*"keepMessages":80/s);
+  assert.equal(spawnSync(process.execPath, ["--input-type=module", "--eval", code], { cwd: ROOT }).status, 0);
+
+  await press(page, "Run");
+  await shows(page, ".outlook", /below the 967k compaction threshold: about [\d,]+ calls left/);
 });

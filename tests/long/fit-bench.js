@@ -9,8 +9,8 @@ import { quantile } from "../support/project.js";
 const APPENDS = 60;
 
 function history(seed, length) {
-  const messages = events(seed, length).flatMap((event) =>
-    messagesOf(FORMATS.chat, { ...event, user: event.user && { text: event.user.text } }),
+  const messages = events(seed, length, { resultWords: 650, images: false }).flatMap((event) =>
+    messagesOf(FORMATS.chat, event),
   );
   return [...FORMATS.chat.request().messages, ...messages];
 }

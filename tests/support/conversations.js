@@ -237,12 +237,12 @@ export function prose(below, words) {
  * What happens between one call and the next: `{step, user}`, either of which may be missing. Messages and results
  * repeat word for word, as they do in real runs.
  */
-export function events(seed, calls, { resultWords = 400 } = {}) {
+export function events(seed, calls, { resultWords = 400, images = true } = {}) {
   const below = seeded(seed);
   const repeated = prose(below, 150);
   const user = (number) => ({
     text: below(3) === 0 ? "continue" : `Task ${number}: ${prose(below, 3 + below(60))}`,
-    image: below(25) === 0,
+    image: below(25) === 0 && images,
   });
   const event = (_, number) => {
     if (number === 0) return { user: user(number) };
@@ -292,5 +292,22 @@ export function conversation(format, happenings, model) {
     format,
     format.request(model),
     happenings.flatMap((event) => messagesOf(format, event)),
+  );
+}
+
+/** One task, then `steps` calls to a tool, each with a result of about 300 tokens. */
+export function loop(format, steps, name = "Read", model = undefined) {
+  const step = (_, number) => ({
+    step: {
+      number,
+      calls: [
+        { id: `call_${number}`, name, input: { query: `file${number}` }, result: prose(seeded(number), 180) },
+      ],
+    },
+  });
+  return conversation(
+    format,
+    [{ user: { text: "Audit the orders." } }, ...Array.from({ length: steps }, step)],
+    model,
   );
 }

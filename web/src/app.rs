@@ -10,6 +10,7 @@ use crate::figures::plural;
 use crate::header::header;
 use crate::headline::{caveats, headline};
 use crate::reader::Reader;
+use crate::replay::ReplayView;
 use crate::state::{Action, Dispatch, State, on};
 use crate::tables::Tables;
 use crate::welcome::welcome;
@@ -28,9 +29,13 @@ pub fn App() -> Html {
         }
     });
 
+    use_effect_with((state.wanted_replay(), state.generation), |(settings, _)| {
+        settings.iter().for_each(|settings| settings.play(None))
+    });
+
     html! {
         <>
-            { header(&state) }
+            { header(&state, &dispatch) }
             <main>
                 if let Some(error) = &state.error {
                     <div class="alert" role="alert">
@@ -70,7 +75,7 @@ fn loading(progress: &Progress, state: &State) -> Html {
         <section class="card loading">
             <div class="bar-row">
                 <p role="status">{ &progress.label }</p>
-                <progress aria-label="Progress" value={progress.share.to_string()} />
+                <progress aria-label="Progress" value={progress.share.map(|share| share.to_string())} />
                 <button onclick={|_| engine::cancel()}>{ "Cancel" }</button>
             </div>
             { state.preview.as_ref().map(|preview| preview_chart(preview)) }
@@ -88,6 +93,13 @@ fn run(state: &State, dispatch: &Dispatch) -> Html {
             </>
         };
     };
+    if state.shows_replay {
+        return match state.replayed.clone().filter(|_| state.wanted_replay().is_none()) {
+            Some(replayed) => html! { <ReplayView {replayed} /> },
+            None if state.error.is_some() => Html::default(),
+            None => loading(&Progress { label: "Replaying the run".into(), share: None }, state),
+        };
+    }
     html! {
         <>
             { headline(&overview.report) }

@@ -1,14 +1,23 @@
 //! The page's side of the conversation with the worker. `ts/worker.ts` is the other.
 
 use ctxscope_core::cache::Diff;
+use ctxscope_core::replay::Replay;
 use ctxscope_core::report::{BlockText, CallDetail, CallRef, CallReport, Overview, Preview};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
+
+use crate::replay::Settings;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Command {
     Sample,
+    /// The made-up run for comparing policies.
+    Example,
+    Replay {
+        settings: Settings,
+        row: Option<usize>,
+    },
     /// Opens another of the runs that were dropped together.
     Run {
         index: usize,
@@ -45,6 +54,8 @@ pub enum Event {
     Detail(Box<CallDetail>),
     Text(usize, BlockText),
     Comparison(Box<Comparison>),
+    /// With a row, of that one policy.
+    Replay(Box<(Settings, Option<usize>, Replay)>),
     Tokenizers(Tokenizers),
     /// Files are being dragged over the page.
     Dragging(bool),
@@ -56,7 +67,7 @@ pub enum Event {
 #[derive(Clone, PartialEq, Deserialize)]
 pub struct Progress {
     pub label: String,
-    pub share: f64,
+    pub share: Option<f64>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -69,6 +80,8 @@ pub struct Opened {
     pub configured: bool,
     /// Why other dropped files could not be read.
     pub problems: Vec<String>,
+    /// The run is to open on a replay with these settings.
+    pub replay: Option<Settings>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +105,7 @@ extern "C" {
     fn send_json(command: &str);
     pub fn pick(folder: bool);
     pub fn cancel();
+    pub fn copy(text: &str);
     #[wasm_bindgen(js_name = toggleTheme)]
     pub fn toggle_theme();
 }

@@ -4,9 +4,9 @@ use yew::prelude::*;
 
 use crate::controls::Menu;
 use crate::engine::{self, Command, Opened, Tokenizers};
-use crate::state::State;
+use crate::state::{Action, Dispatch, State, on};
 
-pub fn header(state: &State) -> Html {
+pub fn header(state: &State, dispatch: &Dispatch) -> Html {
     html! {
         <header>
             <h1><img src="icon.svg" alt="" />{ "ctxscope" }</h1>
@@ -21,6 +21,13 @@ pub fn header(state: &State) -> Html {
                 }
             }
             <span class="spacer" />
+            if state.selected.is_some() {
+                <div class="switch">
+                    for (label, shows) in [("Run", false), ("Replay policies", true)] {
+                        <button aria-pressed={(state.shows_replay == shows).to_string()} onclick={on(dispatch, move || Action::ShowReplay(shows))}>{ label }</button>
+                    }
+                </div>
+            }
             if !state.tokenizers.saved.is_empty() {
                 { tokenizer_choice(&state.tokenizers) }
             }

@@ -11,6 +11,7 @@ mod figures;
 mod header;
 mod headline;
 mod reader;
+mod replay;
 mod state;
 mod tables;
 mod welcome;

@@ -6,6 +6,7 @@ use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
 use yew::Reducible;
 
 use crate::engine::{Comparison, Event, Opened, Progress, Tokenizers};
+use crate::replay::{Replayed, Settings};
 
 /// A large value that is compared by identity, so that passing it to a component costs nothing.
 pub struct Shared<T>(Rc<T>);
@@ -49,6 +50,8 @@ pub struct State {
     pub detail: Option<Shared<CallDetail>>,
     pub text: Option<(usize, Shared<BlockText>)>,
     pub comparison: Option<Shared<Comparison>>,
+    pub shows_replay: bool,
+    pub replayed: Option<Shared<Replayed>>,
     pub tokenizers: Tokenizers,
     pub error: Option<String>,
     pub dragging: bool,
@@ -61,6 +64,7 @@ pub enum Action {
     /// A thread, at its last call.
     SelectThread(String),
     GoTo(CallRef),
+    ShowReplay(bool),
     CloseDialog,
     DismissError,
 }
@@ -69,6 +73,17 @@ impl State {
     pub fn selected_call(&self) -> Option<CallRef> {
         let (thread, call) = self.selected?;
         Some(CallRef { thread: self.overview.as_ref()?.report.threads[thread].id.clone(), number: call + 1 })
+    }
+
+    /// Those of the replay that is to be shown, if there are no results for it yet.
+    pub fn wanted_replay(&self) -> Option<Settings> {
+        let (thread, _) = self.selected.filter(|_| self.shows_replay)?;
+        let thread = self.selected_call().filter(|_| thread > 0).map(|call| call.thread);
+        let is_played = self.replayed.as_ref().is_some_and(|replayed| replayed.settings.thread == thread);
+        (!is_played).then(|| Settings {
+            thread,
+            ..self.opened.as_ref().and_then(|opened| opened.replay.clone()).unwrap_or_default()
+        })
     }
 
     fn select(&mut self, thread: Option<&str>, call: usize) {
@@ -83,6 +98,7 @@ impl State {
             Event::Progress(progress) => (self.progress, self.error) = (Some(progress), None),
             Event::Preview(preview) => self.preview = Some(Shared::new(preview)),
             Event::Opened(opened) => {
+                (self.shows_replay, self.replayed) = (opened.replay.is_some(), None);
                 self.opened = Some(Shared::new(opened));
                 self.generation += 1;
                 self.comparison = None;
@@ -98,6 +114,15 @@ impl State {
             Event::Detail(detail) => self.detail = Some(Shared::new(*detail)),
             Event::Text(block, text) => self.text = Some((block, Shared::new(text))),
             Event::Comparison(comparison) => self.comparison = Some(Shared::new(*comparison)),
+            Event::Replay(results) => {
+                let (settings, row, mut replay) = *results;
+                if let Some((row, earlier)) = row.zip(self.replayed.as_ref()) {
+                    let mut rows = earlier.replay.policies.clone();
+                    rows.splice(row.min(rows.len())..(row + 1).min(rows.len()), replay.policies);
+                    replay.policies = rows;
+                }
+                (self.replayed, self.progress) = (Some(Shared::new(Replayed { settings, replay })), None);
+            }
             Event::Tokenizers(tokenizers) => self.tokenizers = tokenizers,
             Event::Dragging(dragging) => self.dragging = dragging,
             Event::Idle(error) => (self.progress, self.preview, self.error) = (None, None, error),
@@ -116,6 +141,7 @@ impl Reducible for State {
             Action::SelectCall(call) => state.selected = state.selected.map(|(thread, _)| (thread, call)),
             Action::SelectThread(thread) => state.select(Some(&thread), usize::MAX),
             Action::GoTo(call) => state.select(Some(&call.thread), call.number - 1),
+            Action::ShowReplay(shows) => state.shows_replay = shows,
             Action::CloseDialog => (state.text, state.comparison) = (None, None),
             Action::DismissError => state.error = None,
         }

@@ -29,6 +29,7 @@ pub fn welcome(tokenizers: &Tokenizers) -> Html {
                     <button class="primary" onclick={|_| engine::pick(false)}>{ "Choose files" }</button>
                     <button onclick={|_| engine::pick(true)}>{ "Choose a folder" }</button>
                     <button onclick={|_| engine::send(&Command::Sample)}>{ "Try a synthetic sample" }</button>
+                    <button onclick={|_| engine::send(&Command::Example)}>{ "Compare policies on an example" }</button>
                 </div>
                 if let Some(name) = &tokenizers.active {
                     <p role="status">{ format!("The tokenizer {name} is ready. Now open a log.") }</p>

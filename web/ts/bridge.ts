@@ -77,6 +77,13 @@ export function pick(folder: boolean): void {
   input.click();
 }
 
+export function copy(text: string): void {
+  // A page that is not served securely has no clipboard.
+  (async () => navigator.clipboard.writeText(text))().catch(() =>
+    emit({ idle: "The browser refused to copy. Open Code below, and copy it from there." }),
+  );
+}
+
 export function toggleTheme(): void {
   const { style } = document.documentElement;
   const isDark = style.colorScheme

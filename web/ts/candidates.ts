@@ -5,6 +5,7 @@ import { groupIntoRuns, LOG_NAME } from "./lib/discover.js";
 import type { HostFile } from "./lib/engine.js";
 import { blobFile, joinedFile, memoryFile } from "./lib/files.js";
 import { readAsset } from "./lib/platform.js";
+import type { ReplayOptions } from "./lib/replay.js";
 import type { Dropped } from "./worker.js";
 
 export interface Candidate {
@@ -12,6 +13,8 @@ export interface Candidate {
   synthetic?: boolean;
   /** It is two requests, to be compared. */
   pair?: boolean;
+  /** It opens on a replay with these options. */
+  replay?: ReplayOptions;
   /** Why other files of the same drop could not be read. */
   problems?: string[];
   /** Copies its files into memory. */
@@ -86,5 +89,15 @@ export function sampleRun(): Candidate {
     label: "Sample session",
     synthetic: true,
     load: async () => [await (await import("./sample.js")).sampleFile()],
+  };
+}
+
+export async function exampleRun(): Promise<Candidate> {
+  const { EXAMPLE_OPTIONS, exampleFile } = await import("./lib/example.js");
+  return {
+    label: "40-turn example",
+    synthetic: true,
+    replay: EXAMPLE_OPTIONS,
+    load: async () => [exampleFile()],
   };
 }

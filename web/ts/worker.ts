@@ -1,9 +1,10 @@
 // Runs the engine off the page's thread. `src/engine.rs` is the other side of these messages.
-import { droppedRuns, sampleRun, servedRuns, type Candidate } from "./candidates.js";
+import { droppedRuns, exampleRun, sampleRun, servedRuns, type Candidate } from "./candidates.js";
 import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
 import { messageOf } from "./lib/errors.js";
 import type { CallDetail, CallRef, Config } from "./lib/generated/types.js";
 import type { TokenizerFiles } from "./lib/open-model.js";
+import type { ReplayOptions } from "./lib/replay.js";
 import { countRun, importRun } from "./lib/run.js";
 import * as tokenizers from "./tokenizers.js";
 
@@ -13,12 +14,13 @@ export interface Dropped {
 }
 
 export type Command =
-  | { type: "start" | "served" | "sample" | "forgetTokenizers" }
+  | { type: "start" | "served" | "sample" | "example" | "forgetTokenizers" }
   | { type: "open"; files: Dropped[] }
   | { type: "run"; index: number }
   | { type: "detail"; call: CallRef }
   | { type: "compare"; before: CallRef | null; after: CallRef }
   | { type: "text"; block: number; maxChars: number }
+  | { type: "replay"; settings: ReplayOptions; row: number | null }
   | { type: "limit"; tokens: number | null }
   | { type: "tokenizer"; name: string | null };
 
@@ -69,6 +71,15 @@ async function handle(command: Command): Promise<void> {
       return show(await servedRuns(), 0);
     case "sample":
       return show([sampleRun()], 0);
+    case "example":
+      return show([await exampleRun()], 0);
+    case "replay": {
+      const { replayRun } = await import("./lib/replay.js");
+      return emit(
+        "replay",
+        JSON.stringify([command.settings, command.row, await replayRun(session!.run, command.settings)]),
+      );
+    }
     case "open":
       return open(command.files);
     case "run":
@@ -175,8 +186,11 @@ async function show(candidates: Candidate[], index: number, loaded?: HostFile[])
     phase.over = true;
     const overview = run.overview(null);
     const runs = candidates.map((candidate) => candidate.label);
-    const { synthetic = false, problems = [] } = candidates[index]!;
-    emit("opened", JSON.stringify({ runs, index, synthetic, problems, configured: config !== undefined }));
+    const { synthetic = false, problems = [], replay } = candidates[index]!;
+    emit(
+      "opened",
+      JSON.stringify({ runs, index, synthetic, problems, replay, configured: config !== undefined }),
+    );
     emit("overview", overview);
   } catch (error) {
     run.free();

@@ -113,10 +113,9 @@ impl Run {
 
     pub fn replay(&mut self, options: String) -> JsResult<Task> {
         let options: ReplayOptions = parse(options)?;
-        let calls =
-            self.transcript().calls.iter().filter(|call| self.transcript().threads[call.thread].file == 0);
-        let (model, api) =
-            calls.last().map(|call| (call.model.as_deref(), call.settings.api)).unwrap_or_default();
+        let last =
+            self.transcript().calls.iter().rfind(|call| self.transcript().threads[call.thread].file == 0);
+        let (model, api) = last.map(|call| (call.model.as_deref(), call.settings.api)).unwrap_or_default();
         let meter = Meter::new(self.model.as_deref().or(model), api, self.open.clone(), &TOKENIZERS);
         let count = move |text: &str| meter.count(text);
         let script = match self.script.take().filter(|(thread, _)| *thread == options.thread) {

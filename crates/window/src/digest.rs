@@ -1,11 +1,12 @@
 //! What is kept of a request between calls: each part's hashes and size, but not its text.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use ctxscope_core::budget::{Piece, Slot, Texts, View, WindowOptions};
 use ctxscope_core::source::json_text;
 use ctxscope_core::{Availability, Block, Body, Error, ErrorCode, Kind, Result, Role};
-use ctxscope_import::editing::{Address, Frame, History, Message, Part, Reader};
+use ctxscope_import::editing::{Address, Frame, History, Item, Message, Part, Reader};
 use ctxscope_tokenize::{Measure, Meter, Size};
 use rustc_hash::FxHashMap;
 
@@ -51,6 +52,8 @@ pub struct Digests {
     pub messages: Vec<Digest>,
     /// By a piece's source.
     pub origins: Vec<Origin>,
+    /// The last patch to the history.
+    pub last_items: Vec<Item>,
     /// By content: the text that edits put in.
     made: RefCell<FxHashMap<u64, Sized>>,
 }
@@ -75,6 +78,7 @@ impl Digests {
             preamble: None,
             messages,
             origins: Vec::new(),
+            last_items: Vec::new(),
             made,
         })
     }
@@ -213,8 +217,8 @@ impl Digests {
     pub fn measure(&self, request: &dyn Request, view: &mut View) -> Result<Measure> {
         let mut made = self.made.borrow_mut();
         for slot in view.slots.iter().filter(|slot| slot.made.is_some()) {
-            if !made.contains_key(&slot.key.0) {
-                made.insert(slot.key.0, self.size_made(request, slot)?);
+            if let Entry::Vacant(entry) = made.entry(slot.key.0) {
+                entry.insert(self.size_made(request, slot)?);
             }
         }
         let deferred = Block { kind: Kind::Tool(Availability::Deferred), ..Block::text(Role::System) };

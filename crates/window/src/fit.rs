@@ -66,7 +66,9 @@ pub struct FitReport {
 pub enum Fit {
     Done {
         patch: Patch,
-        report: FitReport,
+        /// The items of the history's patch start with this many of the last fit's, which are left out.
+        repeated: usize,
+        report: Box<FitReport>,
         /// The JSON of the new state, if it has changed; for a branch, of the sub-agent's.
         state: Option<String>,
         offloads: Vec<(String, String)>,
@@ -85,8 +87,9 @@ impl Window {
         let pieces = marked(&mut digests, input);
         let mut state = self.state.clone();
         let mut fit = self.plan(&digests, pieces, &mut state, (request, caller), input).await;
-        self.digests = Some(digests);
-        if let Ok(Fit::Done { state: json, .. }) = &mut fit {
+        let digests = self.digests.insert(digests);
+        if let Ok(Fit::Done { state: json, patch, repeated, .. }) = &mut fit {
+            *repeated = write::without_repeats(patch, digests);
             let as_json = |state: &WindowState| serde_json::to_string(state).ok();
             if input.branch.is_some() {
                 *json = as_json(&state.inherited());
@@ -214,7 +217,7 @@ impl Window {
             notices: outcome.notices,
             betas,
         };
-        Ok(Fit::Done { patch, report, state: None, offloads: outcome.offloads })
+        Ok(Fit::Done { patch, repeated: 0, report: report.into(), state: None, offloads: outcome.offloads })
     }
 
     /// The budget that was set, or else the compaction threshold; and never more than the provider takes.

@@ -80,3 +80,13 @@ pub fn patch(
     }
     (patch, betas)
 }
+
+/// Most of a patch is the stubs and summaries of the last one, which the caller has already. Takes the items that
+/// the history's patch starts with again out, and returns their number.
+pub fn without_repeats(patch: &mut Patch, digests: &mut Digests) -> usize {
+    let Some(items) = patch.items_of(digests.history.key()) else { return 0 };
+    let repeated = items.iter().zip(&digests.last_items).take_while(|(new, old)| new == old).count();
+    items.drain(..repeated);
+    digests.last_items.splice(repeated.., items.iter().cloned());
+    repeated
+}

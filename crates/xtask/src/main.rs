@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask <task>
   lint          check formatting, clippy and the JavaScript linter
   verify        run the long checks: a hub model, and a 1 GB transcript
   bench         time the CLI, the package and the page against peers
-  accuracy      print the tables of docs/accuracy.md
+  accuracy      print the tables of docs/accuracy.md and docs/replay.md
   data          regenerate vocabularies, prices and oracle counts";
 
 fn main() -> Result<()> {
@@ -52,8 +52,14 @@ fn main() -> Result<()> {
         }
         "lint" => lint(&sh),
         "verify" => after_build(&["--test", "--test-reporter=spec", "tests/long/verify.js"]),
-        "bench" => after_build(&["tests/long/bench.js"]),
-        "accuracy" => after_build(&["tests/long/accuracy.js"]),
+        "bench" => {
+            after_build(&["tests/long/bench.js"])?;
+            Ok(cmd!(sh, "node tests/long/fit-bench.js").run()?)
+        }
+        "accuracy" => {
+            after_build(&["tests/long/accuracy.js"])?;
+            Ok(cmd!(sh, "node tests/long/policies.js").run()?)
+        }
         "data" => data::regenerate(&sh),
         _ => bail!(USAGE),
     }

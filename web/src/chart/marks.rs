@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ctxscope_core::budget::{Outlook, Thresholds};
 use ctxscope_core::report::{Limit, Point, Report, ThreadReport, thousands};
 use ctxscope_core::{Basis, ThreadKind};
 use yew::prelude::*;
@@ -9,7 +10,7 @@ use yew::prelude::*;
 use super::axis::{Axis, tick_step};
 use super::lane;
 use super::plot::layers;
-use crate::figures::{brief, figure, limit_source, swatch, thread_name, tokens};
+use crate::figures::{brief, figure, limit_source, plural, swatch, thread_name, tokens};
 use crate::state::{Action, Dispatch, on};
 
 const COMPACTIONS_LABELLED: usize = 5;
@@ -34,6 +35,32 @@ pub fn limit_line(limit: Limit, top: i64) -> Html {
         }
         false => html! { <div class="limit beyond"><span>{ format!("↑ {label}") }</span></div> },
     }
+}
+
+pub fn threshold_line(Thresholds { compact, .. }: Thresholds, top: i64) -> Html {
+    let style = format!("bottom:{:.2}%", compact as f64 / top as f64 * 100.0);
+    html! {
+        if compact as i64 <= top {
+            <div class="limit threshold" {style}><span>{ format!("{} compaction threshold", brief(compact as i64)) }</span></div>
+        }
+    }
+}
+
+/// `points` end with the selected call.
+pub fn outlook(Thresholds { compact, .. }: Thresholds, points: &[Point]) -> Html {
+    let Outlook { headroom, growth, calls_left } =
+        Outlook::new(compact as i64, points.iter().rev().map(|point| point.window().tokens));
+    let room = tokens(headroom.abs(), points[points.len() - 1].window().basis.min(Basis::Estimated));
+    let side = if headroom < 0 { "over" } else { "below" };
+    let pace = growth.zip(calls_left).filter(|_| headroom > 0).map(|(growth, calls)| {
+        format!(
+            ": about {} left at the present growth of ~{} a call",
+            plural(calls as usize, "call"),
+            thousands(growth)
+        )
+    });
+    let call = thousands(points.len() as i64);
+    html! { <p class="outlook muted">{ format!("Call {call} is {room} tokens {side} the {} compaction threshold{}.", brief(compact as i64), pace.unwrap_or_default()) }</p> }
 }
 
 pub fn compactions(thread: &ThreadReport, axis: &Axis) -> Html {

@@ -16,7 +16,8 @@ use crate::controls::{LimitField, Menu};
 use crate::figures::{figure, plural, thread_name};
 use crate::state::{Action, Dispatch, Shared, on};
 use axis::Axis;
-pub use plot::preview_chart;
+pub use axis::tick_step;
+pub use plot::{Stacks, legend, preview_chart};
 
 /// A limit further above the peak than this would flatten the stacks, so it is named but not drawn.
 const LIMIT_REACH: i64 = 3;
@@ -164,6 +165,7 @@ impl Component for Chart {
         html! {
             <section class="card chart" aria-label="The window, call by call">
                 { self.toolbar(context, format!("{merged}Click a {unit}, drag to zoom, ← → to step")) }
+                { thread.thresholds.map(|thresholds| marks::outlook(thresholds, &points[..=props.call])) }
                 <div class="frame">
                     <div
                         class="plot" ref={&self.plot} tabindex="0" role="slider" aria-label="Selected call"
@@ -179,6 +181,7 @@ impl Component for Chart {
                         <plot::Stacks points={self.columns.clone()} {top} />
                         { marks::compactions(thread, axis) }
                         { thread.limit.map(|limit| marks::limit_line(limit, top)) }
+                        { thread.thresholds.map(|thresholds| marks::threshold_line(thresholds, top)) }
                         { axis.column_of(props.call).map(|column| marks::band("selected", axis, column, column)) }
                         if let Some(column) = self.hover {
                             { marks::band("hovered", axis, column.min(self.anchor.unwrap_or(column)), column.max(self.anchor.unwrap_or(column))) }

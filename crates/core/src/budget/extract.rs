@@ -14,22 +14,28 @@ const LINE_CHARS: usize = 240;
 pub const STANDS_OUT: i32 = 5;
 /// The user's own words outrank any other line.
 pub const USER_WEIGHT: i32 = 6;
-const CUES: [&str; 14] = [
+const CUES: [&str; 13] = [
+    "always",
+    "because",
+    "cannot",
+    "confirm",
+    "decid",
+    "don't",
     "error",
     "fail",
-    "warn",
+    "important",
     "must",
     "never",
-    "always",
-    "cannot",
-    "don't",
-    "do not",
-    "decid",
-    "because",
-    "confirm",
-    "important",
     "remember",
+    "warn",
 ];
+
+/// Whether a word tells of a rule, a decision or a fault.
+fn is_cue(word: &[u8]) -> bool {
+    let starts =
+        |cue: &&str| word.get(..cue.len()).is_some_and(|head| head.eq_ignore_ascii_case(cue.as_bytes()));
+    CUES.iter().any(starts) || word.ends_with(b"Error")
+}
 
 /// One piece of the history.
 pub struct Passage {
@@ -141,12 +147,13 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = unnumbered.unwrap_or(line).trim();
     std::iter::from_fn(move || {
         let reach = &rest[..rest.floor_char_boundary(LINE_CHARS)];
-        let after =
-            |marks: &[&str]| marks.iter().filter_map(|mark| Some(reach.find(mark)? + mark.len())).min();
+        let full_stop = || {
+            let spaced =
+                reach.as_bytes().windows(2).position(|pair| matches!(pair, [b'.' | b'?' | b'!', b' ']));
+            spaced.map(|at| at + 2).or_else(|| reach.find('。').map(|at| at + '。'.len_utf8()))
+        };
         let end = match reach.len() < rest.len() {
-            true => after(&[". ", "? ", "! ", "。"])
-                .or(reach.rfind(' ').map(|space| space + 1))
-                .unwrap_or(reach.len()),
+            true => full_stop().or(reach.rfind(' ').map(|space| space + 1)).unwrap_or(reach.len()),
             false => rest.len(),
         };
         let (sentence, later) = rest.split_at(end);
@@ -176,6 +183,7 @@ impl Traits {
             let has_digit = word.bytes().any(|byte| byte.is_ascii_digit());
             traits.values += usize::from(has_digit && word.len() >= 3);
             words += usize::from(!word.is_empty());
+            traits.has_cue |= is_cue(word.as_bytes());
             plain += match word.is_ascii() {
                 true => usize::from(
                     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'\''),
@@ -186,10 +194,6 @@ impl Traits {
         }
         let symbols = line.bytes().filter(|byte| b"{}()[]<>=;|\"".contains(byte)).count();
         traits.is_statement = plain >= 3 && plain * 2 >= words && symbols * 2 <= plain;
-        if traits.is_statement {
-            let lower = line.to_ascii_lowercase();
-            traits.has_cue = CUES.iter().any(|cue| lower.contains(cue));
-        }
         let letters = line.bytes().filter(|byte| !byte.is_ascii_digit()).take(12);
         traits.shape = letters.fold(0, |shape, byte| shape.wrapping_mul(31).wrapping_add(byte.into()));
         traits

@@ -40,7 +40,7 @@ impl Layout {
     pub fn new(slots: &[Slot], system_leads_reply: bool) -> Self {
         let mut layout = Self { units: Vec::new(), calls: vec![None; slots.len()], task: None };
         let mut called: FxHashMap<&str, usize> = FxHashMap::default();
-        let mut turn = 0;
+        let (mut turn, preamble) = (0, slots.iter().take_while(|slot| slot.piece.is_instruction()).count());
         for (place, Slot { piece, .. }) in slots.iter().enumerate() {
             let before = place.checked_sub(1).map(|before| &slots[before].piece);
             let follows_model =
@@ -66,8 +66,9 @@ impl Layout {
                     (UnitKind::Instruction, follows_model && piece.kind != Kind::System)
                 }
             };
-            let leads =
-                system_leads_reply && turn > 0 && before.is_some_and(|before| before.role == Role::System);
+            let leads = system_leads_reply
+                && place > preamble
+                && before.is_some_and(|before| before.role == Role::System);
             let is_locked = kind == UnitKind::Instruction
                 || leads
                 || piece.is_anchor

@@ -21,7 +21,7 @@ pub struct Policy {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// How full a batch of edits leaves the room that history can use, from 0 to 1. The default is 0.5.
+    /// How full a batch of edits leaves the room that history can use, from 0 to 1. The default is 0.4.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refill: Option<f64>,
     pub stages: Vec<Stage>,
@@ -145,6 +145,26 @@ stage! {
 const KEEPS: [&str; 4] = ["when", "keepSteps", "keepTurns", "keepMessages"];
 
 impl Action {
+    pub const ALL: [Self; 17] = [
+        Self::Offload,
+        Self::DropThinking,
+        Self::DropDuplicates,
+        Self::ClearResults,
+        Self::DropUncited,
+        Self::OffloadRetrieved,
+        Self::Snip,
+        Self::Collapse,
+        Self::Summarize,
+        Self::Handoff,
+        Self::TakeNotes,
+        Self::ShortenTools,
+        Self::DeferTools,
+        Self::Pin,
+        Self::StableFirst,
+        Self::ProviderClear,
+        Self::ProviderCompact,
+    ];
+
     /// The names of the settings that it takes.
     pub fn settings(self) -> Vec<&'static str> {
         let (has_keeps, own): (bool, &[&str]) = match self {
@@ -227,7 +247,7 @@ impl Policy {
     }
 
     pub fn refill(&self) -> f64 {
-        self.refill.unwrap_or(0.5)
+        self.refill.unwrap_or(0.4)
     }
 
     pub fn or_default(policy: &Value) -> Result<Self> {

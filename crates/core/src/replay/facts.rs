@@ -61,12 +61,8 @@ impl Facts {
             );
         }
         let mut facts = Self { values: options.facts.clone(), ..Self::default() };
-        let unseen = |text: &String| Fact {
-            text: mask(text).into(),
-            is_planted: false,
-            origin: None,
-            first_call: None,
-        };
+        let unseen =
+            |text: &String| Fact { text: mask(text), is_planted: false, origin: None, first_call: None };
         facts.listed = options.facts.iter().map(unseen).collect();
         for &(source, call) in sources.iter().filter(|_| !options.facts.is_empty()) {
             let text = source.text(&analysis.transcript, reader)?;

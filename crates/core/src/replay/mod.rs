@@ -115,20 +115,15 @@ impl Replayer<'_> {
         let calls = || self.script.rounds.iter().map(|round| round.call);
         let costs =
             calls().map(|call| self.analysis.price(call, &self.analysis.transcript.calls[call].bill()?));
+        let followed: Vec<_> = self.script.followed().map(|round| round.call).collect();
+        let (first, last) = (self.analysis.call_ref(followed[0]), followed[followed.len() - 1]);
         Ok(Replay {
             version: REPLAY_VERSION,
             calls: calls().count(),
-            thread: self
-                .analysis
-                .call_ref(self.script.followed().next().map_or(0, |round| round.call))
-                .thread,
+            call_range: (first.number, self.analysis.call_ref(last).number),
+            thread: first.thread,
             budget,
-            not_in_log: self
-                .script
-                .followed()
-                .map(|round| self.analysis.buckets(round.call).not_in_log)
-                .last()
-                .unwrap_or(0),
+            not_in_log: self.analysis.buckets(last).not_in_log,
             billed_usd: costs.sum(),
             facts: facts.listed,
             policies,

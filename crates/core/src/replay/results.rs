@@ -16,6 +16,8 @@ pub struct Replay {
     pub calls: usize,
     /// The thread in which facts are followed and stacks are drawn.
     pub thread: String,
+    /// The numbers of the first and last of its calls that are followed.
+    pub call_range: (usize, usize),
     pub budget: i64,
     /// What its last call had that is not in the log, which no policy can trim.
     pub not_in_log: i64,

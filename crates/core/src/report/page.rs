@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Analysis, Excerpts, Figure, Report};
-use crate::{Basis, Bucket, Result, Transcript};
+use crate::{Basis, Bucket, Buckets, Result, Transcript};
 
 /// The main thread's billed input, known before anything is tokenized.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,18 @@ impl Analysis {
 }
 
 impl Point {
+    /// A call of a replay, in which all that is not in the log is a fixed prefix.
+    pub fn replayed(buckets: &Buckets) -> Self {
+        Self(
+            0,
+            buckets.total(),
+            Basis::Estimated,
+            Bucket::ALL.map(|bucket| buckets[bucket]),
+            buckets.not_in_log.max(0),
+            None,
+        )
+    }
+
     pub fn turn(&self) -> usize {
         self.0
     }

@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use super::limit::Evidence;
 use super::{Analysis, CallRef, Figure, Limit, Totals};
+use crate::budget::{Outlook, Thresholds};
 use crate::{Basis, Buckets, CallId, Compaction, Coverage, Thread, ThreadKind};
 
 /// The figures that sum up a sequence of calls.
@@ -43,6 +44,10 @@ pub struct ThreadReport {
     pub limit: Option<Limit>,
     /// `peakWindow` as a share of `limit`, from 0.
     pub peak_share: Option<f64>,
+    /// For `limit`, by Claude Code's rule.
+    pub thresholds: Option<Thresholds>,
+    /// From the last call to the compaction threshold.
+    pub outlook: Option<Outlook>,
     pub compactions: Vec<CompactionReport>,
     /// Null where the log holds whole requests.
     pub not_in_log: Option<Gap>,
@@ -163,7 +168,11 @@ impl Analysis {
             compacted_automatically: full().any(|compaction| compaction.automatic == Some(true)),
         }
         .limit();
+        let thresholds = limit.map(|limit| Thresholds::new(limit.tokens, None));
+        let sizes = thread.calls.iter().rev().map(|&call| self.window(call).tokens);
         ThreadReport {
+            thresholds,
+            outlook: thresholds.map(|thresholds| Outlook::new(thresholds.compact as i64, sizes)),
             id: thread.id.clone(),
             kind: thread.kind,
             role: thread.role.clone(),

@@ -36,7 +36,9 @@ impl Patch {
 
     /// None if the items are the `len` old ones as they were.
     pub fn list(items: Vec<Item>, len: usize) -> Option<Self> {
-        (!items.iter().cloned().eq((0..len).map(Item::Kept))).then_some(Self::Items(items))
+        let is_same =
+            items.len() == len && items.iter().enumerate().all(|(index, item)| *item == Item::Kept(index));
+        (!is_same).then_some(Self::Items(items))
     }
 
     /// Adds a change at a path of keys.
@@ -49,6 +51,14 @@ impl Patch {
             fields.len() - 1
         });
         fields[index].1.get_or_insert(Self::Fields(Vec::new())).set(rest, patch);
+    }
+
+    pub fn items_of(&mut self, key: &str) -> Option<&mut Vec<Item>> {
+        let Self::Fields(fields) = self else { return None };
+        match fields.iter_mut().find(|(known, _)| known == key)? {
+            (_, Some(Self::Items(items))) => Some(items),
+            _ => None,
+        }
     }
 
     /// What turns `old` into `new`; None if they are equal.

@@ -3,6 +3,7 @@ import type {
   Basis,
   CallReport,
   Headline,
+  Outlook,
   Report,
   SkippedLine,
   ThreadReport,
@@ -117,6 +118,9 @@ function headlineRows({ headline, totals, subagents, cache }: Report, main: Thre
         ]
       : []),
     ["Peak", `${bold(figure(headline.peakWindow))} tokens${limit}`],
+    ...(main.outlook && main.thresholds
+      ? [["Headroom", headroom(main.outlook, main.thresholds.compact, headline.finalWindow.basis)]]
+      : []),
   ];
 }
 
@@ -238,4 +242,10 @@ export function skippedLines(skipped: SkippedLine[]): string[] {
     .slice(0, LIST_ROWS)
     .map(({ file, line, reason }) => `  ${printable(file)}, line ${line}: ${reason}`);
   return skipped.length > LIST_ROWS ? [...lines, `  and ${whole(skipped.length - LIST_ROWS)} more`] : lines;
+}
+
+function headroom({ headroom: room, growth, callsLeft }: Outlook, threshold: number, basis: Basis): string {
+  const calls = growth && room > 0 ? `, about ${plural(callsLeft ?? 0, "call")} at the present growth` : "";
+  const size = tokens(Math.abs(room), basis === "partial" ? "estimated" : basis);
+  return `${size} ${room < 0 ? "over" : "below"} the compaction threshold of ${whole(threshold)}${calls}`;
 }

@@ -6,13 +6,14 @@ import type { FitReport } from "../generated/types.js";
 import type { OpenModel } from "../open-model.js";
 import { finish } from "../task.js";
 import type { Summarize, WindowOptions } from "./options.js";
-import type { Patch } from "./patch.js";
+import type { Item, Patch } from "./patch.js";
 import type { Parts } from "./request.js";
 import { keepSession, takeSession } from "./sessions.js";
 import { jsonOf, matches, snapshot, type Snapshot } from "./snapshot.js";
 
 export interface Plan {
   patch: Patch;
+  repeated: number;
   report: FitReport;
   /** The JSON of the new edits, if they have changed. */
   state: string | null;
@@ -49,6 +50,8 @@ export class Fitter {
   #frame: Snapshot | undefined;
   #frameBytes = 0;
   #messages: Snapshot[] = [];
+  /** Of the last patch to the history, which the engine does not send again. */
+  #items: Item[] = [];
   /** The JSON of the edits that the session has. */
   #state = "";
 
@@ -85,8 +88,12 @@ export class Fitter {
       session.free();
       throw error;
     });
-    keepSession(session, MESSAGE_BYTES * parts.messages.length + this.#frameBytes + 2 * state.length);
+    keepSession(session, MESSAGE_BYTES * parts.messages.length + this.#frameBytes + 4 * state.length);
     if ("refused" in fit) throw new BudgetError(fit.refused);
+    const { patch, repeated } = fit.done;
+    const history = "fields" in patch && patch.fields.find(([key]) => key === parts.key)?.[1];
+    if (history && "items" in history)
+      this.#items = history.items = [...this.#items.slice(0, repeated), ...history.items];
     if (!("branch" in input)) this.#state = fit.done.state ?? state;
     return fit.done;
   }
@@ -111,8 +118,11 @@ export class Fitter {
       snapshots[index] = snapshot(messages[index]);
       changed.push(index);
     }
+    // The engine reads a message again to edit it.
+    const read: Uint8Array[] = [];
     const request = {
-      message: (index: number) => encoder.encode(jsonOf(messages[index], snapshots[index]!)),
+      message: (index: number) =>
+        (read[index] ??= encoder.encode(jsonOf(messages[index], snapshots[index]!))),
     };
     const text = typeof body[key] === "string" ? body[key] : null;
     const json = JSON.stringify({

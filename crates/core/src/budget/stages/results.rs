@@ -19,7 +19,7 @@ const STEP_CHARS: usize = 200_000;
 const PREVIEW_CHARS: usize = 2_000;
 
 impl Planner<'_> {
-    /// Offers each place to `edit`, oldest first, until the shortfall is met.
+    /// Offers each place to `edit`, in order, until the shortfall is met.
     pub(super) fn edit_each(
         &mut self,
         action: Action,
@@ -34,10 +34,11 @@ impl Planner<'_> {
                 (Class::of(&self.view.slots[place].piece, layout), self.view.slots[place].piece.tokens);
             if let Some(target) = if shortfall.wants(class) { edit(self, place)? } else { None } {
                 shortfall.shed(class, tokens - target.tokens);
-                targets.push(target);
+                targets.push((place, target));
             }
         }
-        self.commit(action, targets);
+        targets.sort_by_key(|&(place, _)| place);
+        self.commit(action, targets.into_iter().map(|(_, target)| target).collect());
         Ok(())
     }
 
@@ -133,7 +134,11 @@ impl Planner<'_> {
         layout: &Layout,
         shortfall: Shortfall,
     ) -> Result<()> {
-        let places = self.old_results(stage, layout);
+        let mut places = self.old_results(stage, layout);
+        // Those that have cost most go first, so that few need to.
+        places.sort_by_key(|&place| {
+            Reverse(self.view.slots[place].piece.tokens * (self.view.slots.len() - place) as i64)
+        });
         let summarizes = self.summarizer().is_some()
             && self.setting.policy.stages.iter().any(|stage| stage.action == Action::Summarize);
         self.edit_each(stage.action, layout, places, shortfall, |planner, place| {
