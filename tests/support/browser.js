@@ -6,7 +6,7 @@ import { delimiter, extname, join } from "node:path";
 import { chromium } from "playwright-core";
 import { ROOT } from "./project.js";
 
-const TYPES = {
+export const TYPES = {
   ".html": "text/html",
   ".js": "text/javascript",
   ".css": "text/css",
@@ -15,7 +15,7 @@ const TYPES = {
 };
 const SUB_PATH = "/some/sub-path/";
 
-export function launch() {
+export function launch(args = []) {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) =>
     ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
   );
@@ -27,7 +27,7 @@ export function launch() {
   const executablePath = candidates.find((path) => path && existsSync(path));
   if (!executablePath)
     throw new Error("The browser tests need Chromium. Install it, or set CHROMIUM to its path.");
-  return chromium.launch({ executablePath });
+  return chromium.launch({ executablePath, args });
 }
 
 export async function listen(handler) {

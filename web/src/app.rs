@@ -1,12 +1,12 @@
 //! The page as a whole.
 
+use ctxscope_ui::figures::plural;
 use yew::prelude::*;
 
 use crate::call::CallPanel;
 use crate::chart::{Chart, preview_chart};
 use crate::comparison::ComparisonDialog;
 use crate::engine::{self, Command, Progress};
-use crate::figures::plural;
 use crate::header::header;
 use crate::headline::{caveats, headline};
 use crate::reader::Reader;

@@ -3,11 +3,11 @@
 use ctxscope_core::Basis;
 use ctxscope_core::cache::{Advice, Break, BreakGroup};
 use ctxscope_core::report::{CallDetail, CallRef, Report, thousands};
+use ctxscope_ui::figures::{call_name, cost, dollars, plural, tokens};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use crate::engine::{self, Command};
-use crate::figures::{call_name, cost, dollars, plural, tokens};
 use crate::state::{Action, Dispatch};
 
 pub fn loss(lost_usd: Option<f64>, lost_tokens: i64) -> String {

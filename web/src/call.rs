@@ -2,11 +2,12 @@
 
 use ctxscope_core::report::{BlockGroup, BlockRow, BucketDetail, CallDetail, thousands};
 use ctxscope_core::{Basis, Bucket};
+use ctxscope_ui::figures::{change, colour, dollars, figure, meter, percent, plural, swatch, tokens};
+use ctxscope_ui::Shared;
 use yew::prelude::*;
 
-use crate::figures::{change, colour, dollars, figure, meter, percent, plural, swatch, tokens};
 use crate::reader::read;
-use crate::state::{Action, Dispatch, Shared, on};
+use crate::state::{Action, Dispatch, on};
 
 const NEW_BLOCKS_SHOWN: usize = 6;
 const FIRST_ROWS: usize = 12;

@@ -3,13 +3,13 @@
 use ctxscope_core::Basis;
 use ctxscope_core::cache::{Break, Diff, Side};
 use ctxscope_core::report::CallRef;
+use ctxscope_ui::controls::Dialog;
+use ctxscope_ui::figures::{call_name, tokens};
+use ctxscope_ui::Shared;
 use yew::prelude::*;
 
 use crate::breaks::{explanation, loss};
-use crate::controls::Dialog;
 use crate::engine::Comparison;
-use crate::figures::{call_name, tokens};
-use crate::state::Shared;
 
 #[derive(PartialEq, Properties)]
 pub struct Props {

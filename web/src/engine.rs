@@ -6,7 +6,7 @@ use ctxscope_core::report::{BlockText, CallDetail, CallRef, CallReport, Overview
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use crate::replay::Settings;
+use crate::replay::{Recall, Settings};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -56,6 +56,7 @@ pub enum Event {
     Comparison(Box<Comparison>),
     /// With a row, of that one policy.
     Replay(Box<(Settings, Option<usize>, Replay)>),
+    Recall(Recall),
     Tokenizers(Tokenizers),
     /// Files are being dragged over the page.
     Dragging(bool),
@@ -106,6 +107,8 @@ extern "C" {
     pub fn pick(folder: bool);
     pub fn cancel();
     pub fn copy(text: &str);
+    #[wasm_bindgen(js_name = openLab)]
+    pub fn open_lab(settings: &str, number: usize);
     #[wasm_bindgen(js_name = toggleTheme)]
     pub fn toggle_theme();
 }

@@ -1,8 +1,8 @@
 //! The bar across the top: what is open, and ways to open something else.
 
+use ctxscope_ui::controls::Menu;
 use yew::prelude::*;
 
-use crate::controls::Menu;
 use crate::engine::{self, Command, Opened, Tokenizers};
 use crate::state::{Action, Dispatch, State, on};
 
@@ -35,6 +35,7 @@ pub fn header(state: &State, dispatch: &Dispatch) -> Html {
                 <button onclick={|_| engine::pick(false)}>{ "Open files" }</button>
                 <button onclick={|_| engine::pick(true)}>{ "Open folder" }</button>
             }
+            <a href="lab.html" target="_blank">{ "Recall lab" }</a>
             <button aria-label="Switch between light and dark" title="Light or dark" onclick={|_| engine::toggle_theme()}>
                 <span class="theme-icon" />
             </button>

@@ -2,9 +2,9 @@
 
 use ctxscope_core::report::{Report, thousands};
 use ctxscope_core::{Basis, ThreadKind};
+use ctxscope_ui::figures::{brief, cost, dollars, figure, limit_source, percent, plural};
 use yew::prelude::*;
 
-use crate::figures::{brief, cost, dollars, figure, limit_source, percent, plural};
 
 const SKIPPED_SHOWN: usize = 20;
 

@@ -1,11 +1,11 @@
 //! A block's text, in a dialog.
 
 use ctxscope_core::report::BlockText;
+use ctxscope_ui::controls::Dialog;
+use ctxscope_ui::Shared;
 use yew::prelude::*;
 
-use crate::controls::Dialog;
 use crate::engine::{self, Command};
-use crate::state::Shared;
 
 const FIRST_CHARS: usize = 30_000;
 

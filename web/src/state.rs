@@ -3,39 +3,11 @@
 use std::rc::Rc;
 
 use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
+use ctxscope_ui::Shared;
 use yew::Reducible;
 
 use crate::engine::{Comparison, Event, Opened, Progress, Tokenizers};
 use crate::replay::{Replayed, Settings};
-
-/// A large value that is compared by identity, so that passing it to a component costs nothing.
-pub struct Shared<T>(Rc<T>);
-
-impl<T> Shared<T> {
-    pub fn new(value: T) -> Self {
-        Self(Rc::new(value))
-    }
-}
-
-impl<T> Clone for Shared<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T> PartialEq for Shared<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl<T> std::ops::Deref for Shared<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -51,6 +23,8 @@ pub struct State {
     pub text: Option<(usize, Shared<BlockText>)>,
     pub comparison: Option<Shared<Comparison>>,
     pub shows_replay: bool,
+    /// How many have been played.
+    pub replays: usize,
     pub replayed: Option<Shared<Replayed>>,
     pub tokenizers: Tokenizers,
     pub error: Option<String>,
@@ -121,12 +95,18 @@ impl State {
                     rows.splice(row.min(rows.len())..(row + 1).min(rows.len()), replay.policies);
                     replay.policies = rows;
                 }
-                (self.replayed, self.progress) = (Some(Shared::new(Replayed { settings, replay })), None);
+                self.replays += 1;
+                self.replayed = Some(Shared::new(Replayed { settings, replay, number: self.replays, recall: None }));
+            }
+            Event::Recall(recall) => {
+                if let Some(replayed) = self.replayed.as_mut().filter(|replayed| replayed.number == recall.number) {
+                    *replayed = Shared::new(Replayed { recall: Some(recall), ..(**replayed).clone() });
+                }
             }
             Event::Tokenizers(tokenizers) => self.tokenizers = tokenizers,
             Event::Dragging(dragging) => self.dragging = dragging,
             Event::Idle(error) => (self.progress, self.preview, self.error) = (None, None, error),
-            Event::Cancelled => *self = Self { generation: self.generation, ..Self::default() },
+            Event::Cancelled => *self = Self { generation: self.generation, replays: self.replays, ..Self::default() },
         }
     }
 }

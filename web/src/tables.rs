@@ -2,11 +2,12 @@
 
 use ctxscope_core::report::{CallRef, Overview, Report, ToolCost, ToolStatus, thousands};
 use ctxscope_core::{Basis, ThreadKind};
+use ctxscope_ui::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
+use ctxscope_ui::Shared;
 use yew::prelude::*;
 
-use crate::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
 use crate::reader::read;
-use crate::state::{Action, Dispatch, Shared, on};
+use crate::state::{Action, Dispatch, on};
 
 #[derive(PartialEq, Properties)]
 pub struct Props {

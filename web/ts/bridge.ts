@@ -1,8 +1,12 @@
 // What the page needs from the browser: a worker, and the files that a user drops, picks or pastes.
-import type { Command, Dropped } from "./worker.js";
+import { chooseFiles, type Dropped } from "./browser.js";
+import type { Command } from "./worker.js";
+
+export { toggleTheme } from "./browser.js";
 
 let listener: (event: string) => void;
 let worker: Worker;
+let onFiles: (files: File[]) => void;
 
 /**
  * A worker loaded from a URL takes its security policy from that response's headers, which a static host does not
@@ -15,7 +19,7 @@ function startWorker(): void {
   worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), {
     type: "module",
   });
-  worker.addEventListener("message", (event: MessageEvent<string>) => listener(event.data));
+  worker.addEventListener("message", ({ data }: MessageEvent<string | File[]>) => (typeof data === "string" ? listener(data) : onFiles(data)));
   worker.addEventListener("error", (event) => emit({ idle: `The engine stopped: ${event.message}` }));
   post({ type: "start" });
 }
@@ -66,15 +70,20 @@ export function cancel(): void {
 }
 
 export function pick(folder: boolean): void {
-  const input = Object.assign(document.createElement("input"), {
-    type: "file",
-    multiple: true,
-    webkitdirectory: folder,
+  chooseFiles(folder, open);
+}
+
+/** The lab may reach the network, so it gets the transcript only on this click. */
+export function openLab(settings: string, number: number): void {
+  const lab = window.open("lab.html#from-viewer");
+  if (!lab) return emit({ idle: "The browser did not open the lab. Allow pop-ups for this page." });
+  const files = new Promise<File[]>((resolve) => (onFiles = resolve));
+  post({ type: "files" });
+  addEventListener("message", async ({ source, origin, data }: MessageEvent<"ready" | object>) => {
+    if (source !== lab || origin !== location.origin) return;
+    if (data === "ready") lab.postMessage({ files: await files, settings: JSON.parse(settings) as object }, origin);
+    else emit({ recall: { ...data, number } });
   });
-  input.addEventListener("change", () =>
-    open([...input.files!].map((file) => ({ path: file.webkitRelativePath || file.name, file }))),
-  );
-  input.click();
 }
 
 export function copy(text: string): void {
@@ -82,14 +91,6 @@ export function copy(text: string): void {
   (async () => navigator.clipboard.writeText(text))().catch(() =>
     emit({ idle: "The browser refused to copy. Open Code below, and copy it from there." }),
   );
-}
-
-export function toggleTheme(): void {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme
-    ? style.colorScheme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
 }
 
 function open(files: Dropped[] | Promise<Dropped[]>): void {

@@ -6,7 +6,7 @@ import type { HostFile } from "./lib/engine.js";
 import { blobFile, joinedFile, memoryFile } from "./lib/files.js";
 import { readAsset } from "./lib/platform.js";
 import type { ReplayOptions } from "./lib/replay.js";
-import type { Dropped } from "./worker.js";
+import type { Dropped } from "./browser.js";
 
 export interface Candidate {
   label: string;

@@ -1,6 +1,6 @@
 // Open models' tokenizer files: taken from a drop, and kept in the browser's cache. Transcripts never are.
 import { loadOpenModel, TOKENIZER_FILES, type TokenizerFiles } from "./lib/open-model.js";
-import type { Dropped } from "./worker.js";
+import type { Dropped } from "./browser.js";
 
 /** The name holds the format's version. An entry is the JSON of `TokenizerFiles`. */
 const CACHE = "ctxscope-tokenizers-v1";

@@ -1,20 +1,17 @@
 // Runs the engine off the page's thread. `src/engine.rs` is the other side of these messages.
+import type { Dropped } from "./browser.js";
 import { droppedRuns, exampleRun, sampleRun, servedRuns, type Candidate } from "./candidates.js";
 import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
 import { messageOf } from "./lib/errors.js";
+import { bytesOf } from "./lib/files.js";
 import type { CallDetail, CallRef, Config } from "./lib/generated/types.js";
 import type { TokenizerFiles } from "./lib/open-model.js";
 import type { ReplayOptions } from "./lib/replay.js";
 import { countRun, importRun } from "./lib/run.js";
 import * as tokenizers from "./tokenizers.js";
 
-export interface Dropped {
-  path: string;
-  file: File;
-}
-
 export type Command =
-  | { type: "start" | "served" | "sample" | "example" | "forgetTokenizers" }
+  | { type: "start" | "served" | "sample" | "example" | "files" | "forgetTokenizers" }
   | { type: "open"; files: Dropped[] }
   | { type: "run"; index: number }
   | { type: "detail"; call: CallRef }
@@ -73,6 +70,9 @@ async function handle(command: Command): Promise<void> {
       return show([sampleRun()], 0);
     case "example":
       return show([await exampleRun()], 0);
+    case "files":
+      // The lab has the example itself.
+      return postMessage(session!.candidates[session!.index]!.replay ? [] : session!.files.map((file) => new File([bytesOf(file)], file.name)));
     case "replay": {
       const { replayRun } = await import("./lib/replay.js");
       return emit(

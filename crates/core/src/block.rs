@@ -63,6 +63,10 @@ pub enum Kind {
     Thinking {
         sealed_bytes: u32,
     },
+    /// Part of a result, such as a page that a search found, which only the provider can read. The body is empty.
+    Sealed {
+        bytes: u32,
+    },
     Media(Media),
 }
 
@@ -140,7 +144,7 @@ impl Kind {
             Self::Text | Self::ToolCall => Bucket::Conversation,
             Self::Injected { .. } => Bucket::Injected,
             Self::Summary { .. } => Bucket::Summary,
-            Self::ToolResult { .. } => Bucket::ToolResults,
+            Self::ToolResult { .. } | Self::Sealed { .. } => Bucket::ToolResults,
             Self::Thinking { .. } => Bucket::Thinking,
             Self::Media(_) => Bucket::Media,
         }

@@ -19,6 +19,8 @@ pub enum ErrorCode {
     CannotFit,
     /// The server holds part of a request's context, so it cannot be fitted.
     ServerHeld,
+    /// A model under test could not be loaded, or failed to answer.
+    Model,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

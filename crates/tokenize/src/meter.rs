@@ -27,6 +27,8 @@ pub struct Measure {
     /// What belongs to no block.
     pub overhead: i64,
     pub basis: Basis,
+    /// Blocks whose size is a wild guess, such as a PDF or a video.
+    pub unsized_blocks: usize,
 }
 
 impl Meter {
@@ -68,15 +70,18 @@ impl Meter {
         Sizer { family: self.family, count: &mut |text| self.count(text) }.size(block, text)
     }
 
-    /// Each block comes with whether it now opens its message.
+    /// Each block comes with whether it now opens its message. An unsized block gets `unsized_tokens` more.
     pub fn add_up<'b>(
         &self,
         blocks: impl Iterator<Item = (&'b Block, Size, bool)>,
-        settings: &Settings,
-    ) -> Result<Measure> {
+        settings: &Settings, unsized_tokens: i32) -> Result<Measure> {
         let (mut tally, mut tokens, mut after) = (Tally::default(), Vec::new(), None);
         let (mut thinking, keeps_thinking) = (Vec::new(), self.family.keeps_thinking(settings));
-        for (block, size, opens_message) in blocks {
+        let mut unsized_blocks = 0;
+        for (block, mut size, opens_message) in blocks {
+            if size.guess.is_some_and(Guess::is_wild) {
+                (size.tokens, unsized_blocks) = (size.tokens.saturating_add(unsized_tokens), unsized_blocks + 1);
+            }
             let opens_turn = block.opens_turn(after.replace(block.role));
             if opens_turn && !keeps_thinking {
                 thinking.drain(..).for_each(|place| tokens[place] = 0);
@@ -90,6 +95,7 @@ impl Meter {
             if let ToolChoice::Named(name) = &settings.tool_choice { self.count(name)? } else { 0 };
         Ok(Measure {
             tokens,
+            unsized_blocks,
             overhead: tally.scaffolding(self.family, settings, forced_name as i32).total(),
             basis: if tally.guesses().any(Guess::omits) { Basis::Partial } else { Basis::Estimated },
         })

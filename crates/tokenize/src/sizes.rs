@@ -33,7 +33,7 @@ impl Guess {
     pub fn note(self) -> &'static str {
         match self {
             Self::HiddenText => {
-                "Hidden reasoning and encrypted summaries are sized from the output billed for them, or else from their encrypted length."
+                "Hidden reasoning, and encrypted summaries and results, are sized from the output billed for them, or else from their encrypted length."
             }
             Self::ImageSize => "An image that is only linked to is taken to be 1024 × 1024 pixels.",
             Self::PdfText => {
@@ -44,6 +44,11 @@ impl Guess {
                 "The provider's own tools add text that the request does not show, which is not counted."
             }
         }
+    }
+
+    /// Whether it could be off many times over.
+    pub fn is_wild(self) -> bool {
+        matches!(self, Self::PdfText | Self::OtherMedia)
     }
 
     /// Whether the count leaves something out altogether.
@@ -111,7 +116,7 @@ impl Sizer<'_> {
                 self.texts(style.result(name, &if is_json { parsed(text) } else { text.into() }))?
             }
             Kind::Thinking { .. } if family.thinking == Retention::Never => 0,
-            Kind::Thinking { sealed_bytes } | Kind::Summary { sealed_bytes } => {
+            Kind::Thinking { sealed_bytes } | Kind::Summary { sealed_bytes } | Kind::Sealed { bytes: sealed_bytes } => {
                 let sealed = sealed_bytes.saturating_sub(family.sealed.overhead_bytes);
                 // Short thinking is shown whole. Otherwise the text is a summary, or there is none.
                 if text.is_empty() || f64::from(sealed) > text.len() as f64 * 1.1 + 40.0 {

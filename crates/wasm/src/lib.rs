@@ -1,6 +1,8 @@
 //! Bindings only: values cross as JSON, and files as objects that are read on demand.
 
 mod host;
+#[cfg(feature = "open")]
+mod recall;
 mod run;
 mod task;
 mod text;

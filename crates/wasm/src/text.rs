@@ -94,6 +94,19 @@ pub mod open {
             to_js(self.0.count_text(text))
         }
 
+        /// The prompt for the JSON of some messages, with the reply begun.
+        pub fn encode(&self, messages: String, answer: &str) -> JsResult<Vec<u32>> {
+            to_js(self.0.encode_begun(&crate::parse::<Vec<_>>(messages)?, &[], answer))
+        }
+
+        pub fn decode(&self, tokens: &[u32]) -> JsResult<String> {
+            to_js(self.0.decode(tokens))
+        }
+
+        pub fn token(&self, text: &str) -> Option<u32> {
+            self.0.token(text)
+        }
+
         #[wasm_bindgen(js_name = applyToSession)]
         pub fn apply_to_session(&self, session: &Session) {
             session.with(|window| window.open = Some(self.0.clone()));

@@ -12,7 +12,7 @@ const engines = new Map<string, Promise<unknown>>();
 const vocabularies = new Map<string, Promise<void>>();
 
 /** The bindings' own loader is not used: merely naming `Response` makes Node load its whole HTTP client. */
-async function compile(url: URL): Promise<WebAssembly.Module> {
+export async function compile(url: URL): Promise<WebAssembly.Module> {
   const bytes = await readAsset(url);
   return url.protocol === "file:" ? new WebAssembly.Module(bytes) : WebAssembly.compile(bytes);
 }

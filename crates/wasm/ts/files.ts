@@ -29,10 +29,14 @@ export function requestFile(name: string, request: object | string): HostFile {
   return textFile(name, typeof request === "string" ? request : JSON.stringify(request));
 }
 
-export function textOf(file: HostFile): string {
+export function bytesOf(file: HostFile): Uint8Array<ArrayBuffer> {
   const bytes = new Uint8Array(file.size);
   file.read(0, bytes);
-  return new TextDecoder().decode(bytes);
+  return bytes;
+}
+
+export function textOf(file: HostFile): string {
+  return new TextDecoder().decode(bytesOf(file));
 }
 
 /** Readable by its owner only, and never left half written. */

@@ -1,7 +1,7 @@
 // An open model's tokenizer and chat template, from a folder, the Hugging Face hub or the caller.
 import { loadOpenEngine, type OpenEngine } from "./engine.js";
 import { CtxscopeError, guarded, messageOf } from "./errors.js";
-import { hasFileSystem, loadOnce, node } from "./platform.js";
+import { cacheFolder, hasFileSystem, loadOnce, node } from "./platform.js";
 
 /** The contents of a model's tokenizer files. */
 export interface TokenizerFiles {
@@ -19,7 +19,7 @@ export interface OpenModel {
 }
 
 export const TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"] as const;
-const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
+export const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
 /** A loaded tokenizer takes tens of megabytes. */
 const MODELS_KEPT = 4;
 
@@ -65,13 +65,7 @@ async function filesAt(name: string): Promise<TokenizerFiles> {
     );
   }
   if (!hasFileSystem) return download(name, {});
-  const { join } = node("path");
-  const cache = join(
-    process.env.XDG_CACHE_HOME || join(node("os").homedir(), ".cache"),
-    "ctxscope",
-    "tokenizers",
-    name,
-  );
+  const cache = cacheFolder("tokenizers", name);
   if (folderAt(cache) !== undefined) return readFolder(cache);
   const files = await download(name, process.env);
   save(files, cache);

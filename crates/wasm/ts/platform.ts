@@ -6,6 +6,7 @@ export interface NodeModules {
   os: typeof import("node:os");
   path: typeof import("node:path");
   url: typeof import("node:url");
+  worker_threads: typeof import("node:worker_threads");
 }
 
 export const hasFileSystem = typeof process === "object" && typeof process.getBuiltinModule === "function";
@@ -37,4 +38,9 @@ export function loadOnce<Key, T>(loads: Map<Key, Promise<T>>, key: Key, load: ()
     loading.catch(() => loads.delete(key));
   }
   return loading;
+}
+
+export function cacheFolder(...path: string[]): string {
+  const { join } = node("path");
+  return join(process.env.XDG_CACHE_HOME || join(node("os").homedir(), ".cache"), "ctxscope", ...path);
 }

@@ -22,14 +22,16 @@ export interface ReplayOptions
   policy?: PolicyInput | "as-recorded" | undefined;
   keep?: number | Keep | undefined;
   summarize?: Summarize | undefined;
-  /** Strings to follow through the run. */
-  facts?: string[] | undefined;
+  /** Strings to follow through the run. `about` is what to ask a model for, such as "the order number". */
+  facts?: (string | { text: string; about: string })[] | undefined;
   /** How many facts to plant in user messages, and again in tool results. The default is 18, or with `facts` none. */
   plant?: number | undefined;
   /** Only this thread, in place of all the calls in the named file. */
   thread?: string | undefined;
   /** Return each policy's windows as `stacks`, in at most this many columns. */
   columns?: number | undefined;
+  /** Return what each policy sends on the last call, as `lastWindow`. */
+  windows?: boolean | undefined;
 }
 
 function isTrimmer(policy: unknown): policy is Trimmer {
@@ -38,7 +40,7 @@ function isTrimmer(policy: unknown): policy is Trimmer {
 
 /** The run must have been counted. */
 export function replayRun(run: Run, options: ReplayOptions): Promise<Replay> {
-  const { policies: listed, policy: single, facts, plant, thread, columns, summarize, ...rest } = options;
+  const { policies: listed, policy: single, facts, plant, thread, columns, windows, summarize, ...rest } = options;
   const policies = listed ?? (single === undefined ? undefined : [single]);
   const trim = async ({ policy, items, budget }: TrimQuestion): Promise<number[]> => {
     const places = new Map(items.map((item, place) => [item, place]));
@@ -56,6 +58,7 @@ export function replayRun(run: Run, options: ReplayOptions): Promise<Replay> {
     plant,
     thread,
     columns,
+    windows,
   });
   return finish(
     guarded(() => run.replay(json)),

@@ -214,7 +214,7 @@ impl Digests {
     }
 
     /// Sets the view's sizes to what a count of the request that it stands for would give.
-    pub fn measure(&self, request: &dyn Request, view: &mut View) -> Result<Measure> {
+    pub fn measure(&self, request: &dyn Request, view: &mut View, unsized_tokens: i32) -> Result<Measure> {
         let mut made = self.made.borrow_mut();
         for slot in view.slots.iter().filter(|slot| slot.made.is_some()) {
             if let Entry::Vacant(entry) = made.entry(slot.key.0) {
@@ -236,7 +236,7 @@ impl Digests {
                 .enumerate()
                 .map(move |(index, (block, size))| (block, *size, opens && index == 0))
         });
-        let measure = self.meter.add_up(blocks, &self.frame.settings)?;
+        let measure = self.meter.add_up(blocks, &self.frame.settings, unsized_tokens)?;
         let mut tokens = measure.tokens.iter();
         let sizes: Vec<i64> =
             view.slots.iter().map(|slot| tokens.by_ref().take(blocks_of(slot).len()).sum()).collect();

@@ -46,6 +46,8 @@ pub struct FitReport {
     pub basis: Basis,
     /// `after` before any correction by `observe`.
     pub counted: i64,
+    /// PDFs, audio, video and other files, whose size the request does not show until `observe` learns it.
+    pub unsized_blocks: usize,
     pub model: Option<String>,
     /// The budget that applied.
     pub budget: i64,
@@ -128,11 +130,11 @@ impl Window {
         let mut whole = View::default();
         pieces.into_iter().for_each(|piece| whole.add(piece));
         let measure =
-            |view: &mut View| digests.measure(request, view).inspect(|_| view.overhead += input.unseen);
+            |view: &mut View| digests.measure(request, view, input.calibration.unsized_tokens).inspect(|_| view.overhead += input.unseen);
         measure(&mut whole)?;
         let before = whole.total();
         let Resumed { mut view, batch, reports, still_valid } =
-            resume(whole, state, api == ctxscope_core::Api::Messages);
+            resume(whole, state, &self.options, api);
         let first = measure(&mut view)?;
 
         let model = digests.model.as_deref();
@@ -169,8 +171,7 @@ impl Window {
         let mut planner = Planner::new(&mut view, state, &setting, &texts);
         still_valid.into_iter().for_each(|edits| planner.lapse(edits));
         planner.shape_frame()?;
-        let mut basis =
-            if planner.outcome.reports.is_empty() { first.basis } else { measure(planner.view)?.basis };
+        let mut measured = if planner.outcome.reports.is_empty() { first } else { measure(planner.view)? };
         if let Some(branch) = &input.branch {
             branch.apply(planner.view, setting.thinking);
         } else {
@@ -181,7 +182,7 @@ impl Window {
                 if planner.outcome.reports == earlier {
                     break;
                 }
-                basis = measure(planner.view)?.basis;
+                measured = measure(planner.view)?;
                 if !planner.is_over() {
                     break;
                 }
@@ -199,12 +200,16 @@ impl Window {
 
         let (patch, betas) = write::patch(digests, &view, &outcome, api, input.text.as_deref());
         tariff.price(&mut outcome.reports, &view);
+        if measured.unsized_blocks > 0 && input.calibration.unsized_tokens == 0 {
+            outcome.notices.push("The request holds a PDF or other file whose size it does not show, so it may be far over budget. Passing each call's usage to observe corrects that.".into());
+        }
         let billed = |tokens: i64| (tokens as f64 * setting.scale).round() as i64;
         let sizes = view.call_sizes();
         let report = FitReport {
             before: billed(before),
             after: billed(counted),
-            basis,
+            basis: measured.basis,
+            unsized_blocks: measured.unsized_blocks,
             counted,
             model: digests.model.clone(),
             budget: setting.budget,

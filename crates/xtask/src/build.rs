@@ -13,9 +13,13 @@ const GENERATED: &str = "crates/wasm/ts/generated";
 
 pub fn all(sh: &Shell) -> Result<()> {
     tools::install(sh)?;
-    let engines = [module(sh, "engine", "ctxscope-wasm", "")?, module(sh, "open", "ctxscope-wasm", "open")?];
-    let page = module(sh, "page", "ctxscope-web", "")?;
-    sh.remove_path("dist")?;
+        let engines = [
+        module(sh, "engine", "ctxscope-wasm", "", "release")?,
+        module(sh, "open", "ctxscope-wasm", "open", "release")?,
+        module(sh, "llm", "ctxscope-llm", "", "llm")?,
+    ];
+    let pages = [module(sh, "page", "ctxscope-web", "", "release")?, module(sh, "lab", "ctxscope-lab", "", "release")?];
+sh.remove_path("dist")?;
     sh.remove_path(GENERATED)?;
 
     sh.write_file(Path::new(GENERATED).join("types.ts"), typescript::types())?;
@@ -29,7 +33,7 @@ pub fn all(sh: &Shell) -> Result<()> {
     #[cfg(unix)]
     cmd!(sh, "chmod +x dist/lib/cli/main.js").quiet().run()?;
 
-    copy(sh, &page, "dist", &["js", "ts", "wasm"])?;
+    pages.iter().try_for_each(|page| copy(sh, page, "dist", &["js", "ts", "wasm"]))?;
     copy(sh, Path::new("web/static"), "dist", &["html", "css", "svg"])?;
     Ok(cmd!(sh, "node node_modules/typescript/bin/tsc --strict --project web").run()?)
 }
@@ -45,13 +49,19 @@ fn copy(sh: &Shell, from: &Path, to: &str, extensions: &[&str]) -> Result<()> {
 }
 
 /// Returns the folder with a WebAssembly module and its bindings.
-fn module(sh: &Shell, name: &str, package: &str, features: &str) -> Result<PathBuf> {
-    // The two engines are one crate, so each needs a target folder of its own to stay built.
-    let folder = sh.current_dir().join("target/wasm").join(name);
-    cmd!(sh, "cargo build --release --package {package} --features={features} --target {WASM_TARGET} --target-dir {folder}").run()?;
+fn module(sh: &Shell, name: &str, package: &str, features: &str, profile: &str) -> Result<PathBuf> {
+    // The two engines are one crate, so each needs a target folder of its own to stay built. The pages share Yew.
+    let folder = sh.current_dir().join("target/wasm").join(if name == "lab" { "page" } else { name });
+    cmd!(sh, "cargo build --profile {profile} --package {package} --features={features} --target {WASM_TARGET} --target-dir {folder}").run()?;
     let compiled =
-        folder.join(WASM_TARGET).join("release").join(package.replace('-', "_")).with_extension("wasm");
-    let bound = folder.join("bound");
+        folder.join(WASM_TARGET).join(profile).join(package.replace('-', "_")).with_extension("wasm");
+    let bound = folder.join(format!("bound-{name}"));
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let declarations = bound.join(format!("{name}.d.ts"));
+    // Binding Burn takes a while.
+    if name == "llm" && modified(&declarations) > modified(&compiled) {
+        return Ok(bound);
+    }
     Bindgen::new()
         .input_path(compiled)
         .out_name(name)
@@ -62,7 +72,6 @@ fn module(sh: &Shell, name: &str, package: &str, features: &str) -> Result<PathB
         .generate(&bound)?;
     sh.remove_path(bound.join(format!("{name}_bg.wasm.d.ts")))?;
     // The declarations name Symbol.dispose, which a user's compiler target may lack.
-    let declarations = bound.join(format!("{name}.d.ts"));
     let text = format!("/// <reference lib=\"esnext.disposable\" />\n{}", sh.read_file(&declarations)?);
     sh.write_file(declarations, text)?;
     Ok(bound)

@@ -40,7 +40,7 @@ fn main() -> Result<()> {
             Ok(())
         }
         "test" => {
-            cmd!(sh, "cargo test --workspace --exclude xtask --exclude ctxscope-wasm --all-features")
+            cmd!(sh, "cargo test --workspace --exclude xtask --exclude ctxscope-wasm --exclude ctxscope-llm --all-features")
                 .run()?;
             let files = test_files(&sh)?;
             after_build(
@@ -73,7 +73,10 @@ fn test_files(sh: &Shell) -> Result<Vec<String>> {
 fn lint(sh: &Shell) -> Result<()> {
     tools::install(sh)?;
     cmd!(sh, "cargo fmt --all --check").run()?;
-    cmd!(sh, "cargo clippy --workspace --all-targets --all-features -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --workspace --exclude ctxscope-llm --all-targets --all-features -- -D warnings").run()?;
+    // Where it is built, so that Burn's macros and build scripts are compiled once.
+    let target = tools::WASM_TARGET;
+    cmd!(sh, "cargo clippy --package ctxscope-llm --profile llm --target {target} --target-dir target/wasm/llm -- -D warnings").run()?;
     cmd!(sh, "node node_modules/oxlint/bin/oxlint --deny-warnings").run()?;
     Ok(cmd!(sh, "node node_modules/prettier/bin/prettier.cjs --check crates/wasm/ts web tests").run()?)
 }

@@ -50,6 +50,11 @@ pub fn types() -> String {
     declarations.visit::<Thresholds>();
     declarations.visit::<TrimItem>();
     declarations.visit::<WindowOptions>();
+    declarations.visit::<ctxscope_recall::Plan>();
+    declarations.visit::<ctxscope_recall::Point>();
+    declarations.visit::<ctxscope_recall::PolicyRecall>();
+    declarations.visit::<ctxscope_recall::Run>();
+    declarations.visit::<ctxscope_recall::Verdict>();
     let names: Vec<String> = Policy::presets().iter().map(|preset| json!(preset.name).to_string()).collect();
     let names = format!("export type PolicyName = {};\n", names.join(" | "));
     declarations.by_name.into_values().chain([names]).collect::<Vec<_>>().join("\n")
@@ -70,5 +75,6 @@ pub fn labels() -> String {
             "EVIDENCE_LABELS",
             Evidence::ALL.map(|evidence| (json!(evidence), evidence.label())).into(),
         )
+        + &constant("OUTCOME_LABELS", ctxscope_recall::Outcome::ALL.map(|outcome| (json!(outcome), outcome.label())).into())
         + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
 }

@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use ctxscope_core::report::{CachePoint, CallRef, Overview, Point};
+use ctxscope_ui::figures::swatch;
+use ctxscope_ui::Shared;
 use yew::prelude::*;
 
 use super::axis::Axis;
 use super::marks::left;
 use super::plot::bar;
 use crate::breaks::explain;
-use crate::figures::swatch;
-use crate::state::{Dispatch, Shared};
+use crate::state::Dispatch;
 
 pub const PARTS: [&str; 3] = ["Cache read", "Written", "Uncached"];
 const HEIGHT: u64 = 1000;

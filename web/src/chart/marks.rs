@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use ctxscope_core::budget::{Outlook, Thresholds};
 use ctxscope_core::report::{Limit, Point, Report, ThreadReport, thousands};
 use ctxscope_core::{Basis, ThreadKind};
+use ctxscope_ui::figures::{brief, figure, limit_source, plural, swatch, thread_name, tokens};
 use yew::prelude::*;
 
 use super::axis::{Axis, tick_step};
 use super::lane;
 use super::plot::layers;
-use crate::figures::{brief, figure, limit_source, plural, swatch, thread_name, tokens};
 use crate::state::{Action, Dispatch, on};
 
 const COMPACTIONS_LABELLED: usize = 5;

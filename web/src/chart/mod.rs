@@ -2,6 +2,7 @@
 
 mod axis;
 mod lane;
+mod limit;
 mod marks;
 mod plot;
 
@@ -9,12 +10,14 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ctxscope_core::report::{LimitSource, Overview, Point, ThreadReport};
+use ctxscope_ui::controls::Menu;
+use ctxscope_ui::figures::{figure, plural, thread_name};
+use ctxscope_ui::Shared;
 use web_sys::{Element, HtmlElement};
 use yew::prelude::*;
 
-use crate::controls::{LimitField, Menu};
-use crate::figures::{figure, plural, thread_name};
-use crate::state::{Action, Dispatch, Shared, on};
+use limit::LimitField;
+use crate::state::{Action, Dispatch, on};
 use axis::Axis;
 pub use axis::tick_step;
 pub use plot::{Stacks, legend, preview_chart};

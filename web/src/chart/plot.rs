@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use ctxscope_core::Bucket;
 use ctxscope_core::report::{Point, Preview};
+use ctxscope_ui::figures::{brief, colour, plural, swatch};
 use yew::prelude::*;
 
 use super::axis::{MAX_COLUMNS, tick_step};
-use crate::figures::{brief, colour, plural, swatch};
 
 const GROWTH: &str = "unexplained";
 const EXCESS: &str = "excess";

@@ -2,14 +2,14 @@
 
 use ctxscope_core::budget::{Action, Policy, Stage};
 use ctxscope_core::replay::PolicyReplay;
+use ctxscope_ui::controls::Menu;
+use ctxscope_ui::figures::percent;
 use serde_json::{Value, json};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use super::Settings;
-use crate::controls::Menu;
 use crate::engine;
-use crate::figures::percent;
 
 #[derive(PartialEq, Properties)]
 pub struct Props {

@@ -8,15 +8,16 @@ mod windows;
 use ctxscope_core::budget::Policy;
 use ctxscope_core::replay::{AS_RECORDED, Replay};
 use ctxscope_core::report::{parse_tokens, thousands};
+use ctxscope_ui::controls::Menu;
+use ctxscope_ui::figures::{dollars, plural};
+use ctxscope_ui::Shared;
+use ctxscope_recall::PolicyRecall;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
-use crate::controls::Menu;
 use crate::engine::{self, Command};
-use crate::figures::{dollars, plural};
-use crate::state::Shared;
 
 const COLUMNS: usize = 300;
 
@@ -26,7 +27,7 @@ const COLUMNS: usize = 300;
 pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget: Option<i64>,
-    pub facts: Vec<String>,
+    pub facts: Vec<Value>,
     pub repeatable: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policies: Option<Vec<Value>>,
@@ -40,6 +41,17 @@ pub struct Settings {
 pub struct Replayed {
     pub settings: Settings,
     pub replay: Replay,
+    /// Tells these results from earlier ones.
+    pub number: usize,
+    pub recall: Option<Recall>,
+}
+
+/// What the lab has measured for the results with this `number`.
+#[derive(Clone, Deserialize)]
+pub struct Recall {
+    pub number: usize,
+    pub policies: Vec<PolicyRecall>,
+    pub provenance: String,
 }
 
 impl Settings {
@@ -97,15 +109,23 @@ pub fn ReplayView(Props { replayed }: &Props) -> Html {
             choose.emit(replayed.replay.policies.len());
         }
     });
+    let measure = {
+        let replayed = replayed.clone();
+        move |_| engine::open_lab(&json!(Settings { columns: 0, ..replayed.again() }).to_string(), replayed.number)
+    };
     html! {
         <>
             { toolbar(replayed) }
             <div class="replay-columns">
                 <section class="card" aria-label="Policies">
-                    <div class="scroll-x">{ table::policies(replay, row, &choose) }</div>
-                    if options.len() > 1 {
-                        <Menu class="add" label="Add a policy" {options} selected=0 onchoose={add} />
-                    }
+                    <div class="scroll-x">{ table::policies(replayed, row, &choose) }</div>
+                    <div class="bar-row add">
+                        if options.len() > 1 {
+                            <Menu label="Add a policy" {options} selected=0 onchoose={add} />
+                        }
+                        <span class="spacer muted">{ replayed.recall.as_ref().map(|recall| format!("Recall: {}", recall.provenance)) }</span>
+                        <button title="Opens the lab, and hands it this transcript" onclick={measure}>{ "Measure recall in the lab" }</button>
+                    </div>
                 </section>
                 { scatter::cost_against_facts(replay, row, &choose) }
             </div>
@@ -143,13 +163,14 @@ fn toolbar(replayed: &Shared<Replayed>) -> Html {
         settings.budget.is_some() || text.trim().is_empty()
     });
     let facts = on_change(|settings, text| {
-        settings.facts = list(text, ';');
+        settings.facts = list(text, ';').into_iter().map(Value::from).collect();
         true
     });
     let repeatable = on_change(|settings, text| {
         settings.repeatable = list(text, ',');
         true
     });
+    let followed: Vec<&str> = settings.facts.iter().filter_map(|fact| fact.as_str().or(fact["text"].as_str())).collect();
     let billed =
         replay.billed_usd.map(|cost| format!(", billed at {}", dollars(cost, false))).unwrap_or_default();
     let unlogged = (replay.not_in_log > 0).then(|| {
@@ -162,7 +183,7 @@ fn toolbar(replayed: &Shared<Replayed>) -> Html {
         <section class="card replay-settings" aria-label="Replay settings">
             <div class="bar-row">
                 <label>{ "Budget" }<input size="8" value={thousands(replay.budget)} onchange={budget} /></label>
-                <label class="wide">{ "Facts to follow" }<input value={settings.facts.join("; ")} placeholder="planted for you; or type text to follow, with ; between" onchange={facts} /></label>
+                <label class="wide">{ "Facts to follow" }<input value={followed.join("; ")} placeholder="planted for you; or type text to follow, with ; between" onchange={facts} /></label>
                 <label class="wide">{ "Tools safe to repeat" }<input value={settings.repeatable.join(", ")} placeholder="known read-only ones, and those you list" onchange={repeatable} /></label>
             </div>
             <p class="muted">

@@ -1,10 +1,10 @@
 //! Each policy as a numbered dot: what it costs, against what it keeps.
 
 use ctxscope_core::replay::{PolicyReplay, Replay};
+use ctxscope_ui::figures::{brief, percent};
 use yew::prelude::*;
 
 use crate::chart::tick_step;
-use crate::figures::{brief, percent};
 
 pub fn dot(row: &PolicyReplay, is_chosen: bool) -> Classes {
     classes!("dot", is_chosen.then_some("chosen"), (row.over_budget_calls > 0).then_some("hollow"))

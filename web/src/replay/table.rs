@@ -1,13 +1,15 @@
 //! One row for each policy.
 
-use ctxscope_core::replay::{ExtraCalls, PolicyReplay, Replay};
+use ctxscope_core::replay::{ExtraCalls, PolicyReplay};
 use ctxscope_core::report::thousands;
+use ctxscope_recall::Tally;
+use ctxscope_ui::figures::{brief, dollars, percent, tokens};
 use yew::prelude::*;
 
+use super::Replayed;
 use super::scatter::dot;
 use super::windows::{points, top};
 use crate::chart::Stacks;
-use crate::figures::{brief, dollars, percent, tokens};
 
 const COLUMNS: [(&str, &str); 9] = [
     ("Policy", ""),
@@ -24,6 +26,8 @@ const COLUMNS: [(&str, &str); 9] = [
     ),
 ];
 
+const RECALL: (&str, &str) = ("Recall", "Questions that a model answered from the last window, with the 95% interval");
+
 pub fn cost(usd: Option<f64>) -> String {
     usd.map_or("–".into(), |usd| format!("~{}", dollars(usd, false)))
 }
@@ -39,7 +43,7 @@ fn extra(extra: ExtraCalls) -> Html {
     }
 }
 
-pub fn policies(replay: &Replay, chosen: usize, choose: &Callback<usize>) -> Html {
+pub fn policies(Replayed { replay, recall, .. }: &Replayed, chosen: usize, choose: &Callback<usize>) -> Html {
     let top = top(replay.policies.iter(), replay.budget);
     let row = |(index, row): (usize, &PolicyReplay)| {
         let shares = [(row.fact_shares.user, "user"), (row.fact_shares.tool_results, "results")];
@@ -63,12 +67,20 @@ pub fn policies(replay: &Replay, chosen: usize, choose: &Callback<usize>) -> Htm
                         <span class="below"><span class="muted">{ origin }{ " " }</span><span class="kept">{ percent(share) }</span></span>
                     }
                 </td>
+                if let Some(recall) = recall {
+                    <td>
+                        if let Some(Tally { outcomes, trials, rate: Some((_, low, high)), .. }) = recall.policies.iter().find(|measured| measured.name == row.name).map(|measured| &measured.tally) {
+                            { format!("{}/{trials}", outcomes[0]) }
+                            <span class="below muted">{ format!("{}–{}", percent(*low), percent(*high)) }</span>
+                        }
+                    </td>
+                }
             </tr>
         }
     };
     html! {
         <table class="policies">
-            <thead><tr>{ for COLUMNS.iter().map(|&(name, title)| html! { <th scope="col" {title}>{ name }</th> }) }</tr></thead>
+            <thead><tr>{ for COLUMNS.iter().chain(recall.as_ref().map(|_| &RECALL)).map(|&(name, title)| html! { <th scope="col" {title}>{ name }</th> }) }</tr></thead>
             <tbody>{ for replay.policies.iter().enumerate().map(row) }</tbody>
         </table>
     }

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use ctxscope_core::replay::{Fact, FactOrigin, PolicyReplay, Replay};
 use ctxscope_core::report::{Point, thousands};
+use ctxscope_ui::figures::brief;
 use yew::prelude::*;
 
 use crate::chart::{Stacks, legend};
-use crate::figures::brief;
 
 pub fn points(row: &PolicyReplay) -> Rc<[Point]> {
     row.stacks.iter().map(Point::replayed).collect()

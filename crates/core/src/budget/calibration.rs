@@ -26,6 +26,9 @@ pub struct Calibration {
     samples: Vec<(i64, i64)>,
     /// The most, by our count, that the provider is known to take.
     ceiling: Option<i64>,
+    /// What bills suggest adding for each file whose size a request does not show.
+    #[serde(rename = "unsized")]
+    pub unsized_tokens: i32,
 }
 
 /// What `observe` made of a call's usage.
@@ -43,7 +46,7 @@ pub struct Observation {
 
 static TOO_LONG: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
-        r"(?i)(prompt|input) is too long|prompt_too_long|context.length|context.window|context size|input token count.*exceeds",
+        r"(?i)(prompt|input) is too long|prompt_too_long|context.length|context.window|context limit|context size|input token count.*exceeds",
         r"\d[\d,]{3,}",
     ]
     .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
@@ -94,9 +97,16 @@ impl Calibration {
     }
 
     /// `billed` is the input of one call, or the reason why there is no such figure.
-    pub fn observe(&mut self, model: &str, counted: i64, billed: Result<i64, String>) -> Observation {
+    pub fn observe(&mut self, model: &str, (counted, unsized_blocks): (i64, u32), billed: Result<i64, String>) -> Observation {
         let expected = counted as f64 * self.scale(model);
         let reason = match billed {
+            // The difference is put down to the files, and so goes when they do.
+            Ok(billed) if unsized_blocks > 0 => {
+                self.switch_to(model);
+                let each = (billed as f64 - expected) / self.scale(model) / f64::from(unsized_blocks);
+                self.unsized_tokens = self.unsized_tokens.saturating_add(each as i32).max(1);
+                None
+            }
             Ok(billed) if PLAUSIBLE.contains(&(billed as f64 / counted as f64)) => {
                 self.switch_to(model);
                 self.samples.push((counted, billed));

@@ -46,11 +46,21 @@ pub struct Passage {
     weight: i32,
     /// Its lines were picked and labelled before.
     is_extract: bool,
+    is_result: bool,
 }
 
 impl Passage {
     pub fn of_extract(text: String) -> Self {
-        Self { label: String::new(), text, weight: 0, is_extract: true }
+        Self { label: String::new(), text, weight: 0, is_extract: true, is_result: false }
+    }
+
+    pub fn of_result(label: String, text: String) -> Self {
+        Self { is_result: true, ..Self::new(label, text, 0) }
+    }
+
+    pub fn extend(&mut self, text: &str, weight: i32) {
+        self.text.push_str(text);
+        self.weight += weight;
     }
 
     /// JSON is laid out a record to a line, with long strings on lines of their own.
@@ -76,11 +86,11 @@ impl Passage {
         }
         let Some(value) = text.starts_with(['{', '[']).then(|| serde_json::from_str(&text).ok()).flatten()
         else {
-            return Self { label, text, weight, is_extract: false };
+            return Self { label, text, weight, is_extract: false, is_result: false };
         };
         let mut text = String::new();
         lay_out("", &value, &mut text);
-        Self { label, text, weight, is_extract: false }
+        Self { label, text, weight, is_extract: false, is_result: false }
     }
 }
 
@@ -137,7 +147,8 @@ fn scored(passage: &Passage) -> Vec<Line<'_>> {
             - when(is_repeated, 4);
         Line { label: &passage.label, text, score }
     };
-    lines.iter().map(line).collect()
+    // Out of its context, what a tool's output tells the reader to do would pass for a standing order.
+    lines.iter().filter(|(_, traits)| !(passage.is_result && traits.addresses_reader)).map(line).collect()
 }
 
 /// A line without its line number, in sentences if it is long.
@@ -169,6 +180,7 @@ struct Traits {
     /// Words with a digit in them: identifiers, versions, amounts.
     values: usize,
     has_cue: bool,
+    addresses_reader: bool,
     /// Equal for lines that start alike but for their numbers, as a log's do.
     shape: u64,
 }
@@ -183,6 +195,7 @@ impl Traits {
             let has_digit = word.bytes().any(|byte| byte.is_ascii_digit());
             traits.values += usize::from(has_digit && word.len() >= 3);
             words += usize::from(!word.is_empty());
+            traits.addresses_reader |= word.eq_ignore_ascii_case("you") || word == "MUST";
             traits.has_cue |= is_cue(word.as_bytes());
             plain += match word.is_ascii() {
                 true => usize::from(

@@ -23,7 +23,8 @@ pub struct Marks {
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]
 pub struct Keep {
-    /// The latest replies, each with its tool results. By default two, or one if two cannot fit.
+    /// The latest replies, each with its tool results. By default two, or one if two cannot fit. A step that
+    /// is not over stays even with 0.
     pub steps: Option<usize>,
     /// The latest user messages, each with all that follows it.
     pub turns: Option<usize>,
@@ -63,7 +64,7 @@ pub struct WindowOptions {
 
 impl WindowOptions {
     pub fn parse(options: &Value) -> Result<Self> {
-        let invalid = |error| Error::new(ErrorCode::BadInput, format!("An option is invalid: {error}."));
+        let invalid = |error: serde_json::Error| Error::new(ErrorCode::BadInput, format!("An option is invalid: {}.", error.to_string().split(", expected one of").next().unwrap_or_default()));
         let options = Self::deserialize(options).map_err(invalid)?;
         options.slots().map(|_| options)
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::wording;
-use crate::{Availability, Block, Body, Bucket, Kind, Result, Role};
+use crate::{Availability, Block, Body, Bucket, Kind, Outcome, Result, Role};
 
 /// A block, or a tool result with all its blocks.
 #[derive(Debug, Clone)]
@@ -123,6 +123,10 @@ impl Piece {
 
     pub fn is_result(&self) -> bool {
         self.role == Role::Tool && !self.is_server_side
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.kind, Kind::ToolResult { outcome, .. } if outcome != Outcome::Success)
     }
 
     pub fn is_instruction(&self) -> bool {

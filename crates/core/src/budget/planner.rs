@@ -60,7 +60,7 @@ pub struct Setting<'a> {
     pub is_cold: bool,
     /// None without a `summarize` function.
     pub summarizer: Option<&'a Caller>,
-    /// A request that cannot fit is trimmed as far as it goes.
+    /// A request that cannot fit is not refused, and is trimmed short of the last resorts.
     pub is_replay: bool,
 }
 
@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
         Self {
             limits: Limits::new(setting.budget, &setting.slots, setting.scale, setting.margin),
             batch: state.batches + 1,
-            keep_steps: setting.options.keep.as_ref().and_then(|keep| keep.steps).unwrap_or(2).max(1),
+            keep_steps: setting.options.keep.as_ref().and_then(|keep| keep.steps).unwrap_or(2),
             outcome: Outcome::default(),
             broken_from: usize::MAX,
             has_summarized: false,
@@ -136,8 +136,11 @@ impl<'a> Planner<'a> {
             When::Above(share) => self.total() as f64 > self.limits.soft as f64 * share,
             When::OverBudget | When::LastResort => self.is_over() || self.limits.has_slots(),
         };
-        if setting.policy.stages.iter().any(is_due) && self.can_fit() {
-            self.run_stages().await?;
+        if setting.policy.stages.iter().any(is_due) {
+            let can_fit = self.can_fit();
+            if can_fit || setting.is_replay {
+                self.run_stages(can_fit).await?;
+            }
         }
         self.strip_bound_thinking();
         Ok(())
@@ -157,7 +160,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    async fn run_stages(&mut self) -> Result<()> {
+    async fn run_stages(&mut self, can_fit: bool) -> Result<()> {
         let (setting, layout) = (self.setting, self.layout());
         let refill = setting.policy.refill();
         let batch = Goal::of_budget(&self.sizes(&layout), &self.limits, refill);
@@ -176,7 +179,7 @@ impl<'a> Planner<'a> {
                     Goal::of_total(&sizes, (self.limits.soft as f64 * share) as i64, refill)
                 }
                 // Neither headroom nor a slot is worth what these stages give up.
-                When::LastResort if !self.is_over() => continue,
+                When::LastResort if !self.is_over() || !can_fit => continue,
                 When::LastResort => Goal::of_total(&sizes, self.limits.soft, (1.0 + refill) / 2.0),
             };
             let shortfall = goal.shortfall(&sizes);
@@ -243,8 +246,8 @@ impl<'a> Planner<'a> {
         {
             self.keep_steps = 1;
         }
-        let can_fit = self.setting.is_replay || floor(self) <= self.limits.hard;
-        self.outcome.refusal = (!can_fit).then(|| self.refusal(&layout, true));
+        let can_fit = floor(self) <= self.limits.hard;
+        self.outcome.refusal = (!can_fit && !self.setting.is_replay).then(|| self.refusal(&layout, true));
         can_fit
     }
 
@@ -351,9 +354,7 @@ impl<'a> Planner<'a> {
 
     /// The first of the latest slots, which no stage touches.
     pub(super) fn protected_from(&self, layout: &Layout) -> usize {
-        layout.latest(
-            self.keep_steps,
-            self.setting.options.keep.as_ref().and_then(|keep| keep.turns).unwrap_or(0),
+        layout.latest(self.keep_steps.max(layout.open_steps(&self.view.slots)), self.setting.options.keep.as_ref().and_then(|keep| keep.turns).unwrap_or(0),
         )
     }
 
@@ -367,7 +368,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn is_protected(&self, layout: &Layout, kept_from: usize, place: usize) -> bool {
         let piece = &self.view.slots[place].piece;
-        match piece.is_instruction() {
+        match layout.is_standing(piece, place) {
             true => !piece.is_retrieved || piece.is_pinned,
             false => place >= kept_from || piece.is_pinned || layout.is_task(piece),
         }

@@ -4,7 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Layout;
 use super::state::{Edit, Key, Target};
-use super::{Action, EditReport, Slot, View, WindowState};
+use super::{Action, EditReport, Slot, View, WindowOptions, WindowState};
+use crate::Api;
 
 pub struct Resumed {
     pub view: View,
@@ -16,7 +17,7 @@ pub struct Resumed {
     pub still_valid: Option<Vec<Edit>>,
 }
 
-pub fn resume(mut view: View, state: &WindowState, system_leads_reply: bool) -> Resumed {
+pub fn resume(mut view: View, state: &WindowState, options: &WindowOptions, api: Api) -> Resumed {
     let ours: FxHashMap<u64, bool> = view
         .slots
         .iter()
@@ -34,9 +35,10 @@ pub fn resume(mut view: View, state: &WindowState, system_leads_reply: bool) -> 
     // Equal pieces are numbered as in the original history, so the numbers of those that have gone are skipped.
     let mut numbers: FxHashMap<u64, u32> =
         FxHashMap::with_capacity_and_hasher(view.slots.len(), Default::default());
-    for Slot { piece, key, .. } in &mut view.slots {
+    let preamble = view.preamble();
+    for (place, Slot { key, .. }) in view.slots.iter_mut().enumerate() {
         let next = numbers.entry(key.0).or_default();
-        while !piece.is_instruction() && gone.contains(&Key(key.0, *next)) {
+        while place >= preamble && gone.contains(&Key(key.0, *next)) {
             *next += 1;
         }
         (key.1, *next) = (*next, *next + 1);
@@ -44,7 +46,7 @@ pub fn resume(mut view: View, state: &WindowState, system_leads_reply: bool) -> 
     let mut reports = Vec::new();
     let mut void: FxHashSet<(u32, Key)> = FxHashSet::default();
     if !state.edits.is_empty() {
-        let mut guard = Guard::new(&view.slots, system_leads_reply);
+        let mut guard = Guard::new(&view.slots, options, api);
         view.apply(&state.edits, |edit, places, slots| {
             guard.check(edit, places, slots);
             EditReport::add(&mut reports, edit, places, slots, false);
@@ -79,14 +81,15 @@ struct Guard {
 }
 
 impl Guard {
-    fn new(slots: &[Slot], system_leads_reply: bool) -> Self {
-        let layout = Layout::new(slots, system_leads_reply);
+    fn new(slots: &[Slot], options: &WindowOptions, api: Api) -> Self {
+        let layout = Layout::new(slots, api == Api::Messages);
+        let steps = options.keep.as_ref().and_then(|keep| keep.steps).unwrap_or(1).clamp(layout.open_steps(slots), 1);
         let units = layout
             .units
             .iter()
             .enumerate()
             .flat_map(|(index, unit)| unit.slots.clone().map(move |_| Some(index)));
-        Self { units: units.collect(), latest: layout.latest(1, 0), layout }
+        Self { units: units.collect(), latest: layout.latest(steps, 0), layout }
     }
 
     fn check(&mut self, edit: &Edit, places: &mut [Option<usize>], slots: &[Option<Slot>]) {

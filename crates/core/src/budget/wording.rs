@@ -47,6 +47,7 @@ pub const DUPLICATE: &str = "removed, since the same text comes later.";
 pub const SUPERSEDED: &str = "removed, since a later result of the same call is newer.";
 pub const UNCITED: &str = "a retrieved passage that went unused was removed.";
 pub const SNIPPED: &str = "earlier messages were removed to save space.";
+pub const ANSWERED: &str = "from here to the next such note, replies were removed. The user messages around them were dealt with at the time: only the latest one is still open.";
 pub const CLEARED_BY_PROVIDER: &str = "cleared.";
 
 pub fn summary_heading(purpose: Purpose, is_extract: bool) -> String {

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use serde::Deserialize;
+
 use super::{Fact, FactOrigin, FactShares, ReplayOptions, Replayer};
 use crate::budget::Piece;
 use crate::mask::mask;
@@ -13,20 +15,38 @@ const MOST_FACTS: usize = 1_000;
 /// A smaller result is never cleared, so a fact in it would prove nothing.
 const PLANTED_IN_TOKENS: i64 = 100;
 const NAMES: [&str; 7] = ["kiln", "heron", "basalt", "juniper", "quay", "ember", "tundra"];
-const IN_MESSAGES: [&str; 3] = [
-    "Any ticket that you open must be filed under my staff ID, {}.",
-    "By the way, the customer is on {}.",
-    "(ref {})",
+/// A line, and what it is about.
+const IN_MESSAGES: [(&str, &str); 3] = [
+    ("Any ticket that you open must be filed under the staff ID {}.", "the staff ID to file tickets under"),
+    ("By the way, the customer's plan is {}.", "the customer's plan"),
+    ("(ref {})", "the ref"),
 ];
 /// Half are bare data, which nothing marks as worth keeping.
-const IN_RESULTS: [&str; 6] = [
-    "The affected shard is {}, confirmed by the payments team.",
-    "owner={}",
-    "Build {} was the last one to pass.",
-    "  \"lease\": \"{}\",",
-    "note: the rollback target is {}",
-    "{}",
+const IN_RESULTS: [(&str, &str); 6] = [
+    ("The affected shard is {}, confirmed by the payments team.", "the affected shard"),
+    ("owner={}", "the owner"),
+    ("Build {} was the last one to pass.", "the last build that passed"),
+    ("  \"lease\": \"{}\",", "the lease"),
+    ("note: the rollback target is {}", "the rollback target"),
+    ("{}", "the code on a line of its own"),
 ];
+
+/// A fact that the user names.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a fact must be a string, or an object with text and about")]
+pub enum Marked {
+    Text(String),
+    Described { text: String, about: String },
+}
+
+impl Marked {
+    fn parts(&self) -> (&str, Option<&str>) {
+        match self {
+            Self::Text(text) => (text, None),
+            Self::Described { text, about } => (text, Some(about.trim()).filter(|about| !about.is_empty())),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Facts {
@@ -42,7 +62,7 @@ impl Facts {
     pub fn new(replayer: &Replayer, options: &ReplayOptions, reader: &mut BodyReader) -> Result<Self> {
         let (script, analysis) = (replayer.script, replayer.analysis);
         let plant = options.plant.unwrap_or(if options.facts.is_empty() { PLANTED } else { 0 });
-        if options.facts.iter().any(|fact| fact.trim().is_empty())
+        if options.facts.iter().any(|fact| fact.parts().0.trim().is_empty())
             || options.facts.len().max(plant) > MOST_FACTS
         {
             return Err(Error::new(
@@ -60,10 +80,10 @@ impl Facts {
                     .map(|&source| (&script.sources[source], analysis.call_ref(round.call).number)),
             );
         }
-        let mut facts = Self { values: options.facts.clone(), ..Self::default() };
-        let unseen =
-            |text: &String| Fact { text: mask(text), is_planted: false, origin: None, first_call: None };
-        facts.listed = options.facts.iter().map(unseen).collect();
+        let values = options.facts.iter().map(|fact| fact.parts().0.to_owned()).collect();
+        let unseen = |(text, about): (&str, Option<&str>)| Fact { text: mask(text), about: about.map(str::to_owned), is_planted: false, origin: None, first_call: None };
+        let listed = options.facts.iter().map(Marked::parts).map(unseen).collect();
+        let mut facts = Self { values, listed, ..Self::default() };
         for &(source, call) in sources.iter().filter(|_| !options.facts.is_empty()) {
             let text = source.text(&analysis.transcript, reader)?;
             for index in facts.in_text(&text) {
@@ -83,8 +103,9 @@ impl Facts {
                     (hosts[(2 * number + 1) * hosts.len() / (2 * count)], facts.values.len());
                 let value =
                     format!("{}-{}", NAMES[index % NAMES.len()], 1_000 + (index * 3_607 + 2_417) % 9_000);
-                facts.lines.insert(source.piece.source, forms[number % forms.len()].replace("{}", &value));
-                facts.listed.push(Fact { is_planted: true, ..unseen(&value) });
+                let (line, about) = forms[number % forms.len()];
+                facts.lines.insert(source.piece.source, line.replace("{}", &value));
+                facts.listed.push(Fact { is_planted: true, ..unseen((&value, Some(about))) });
                 facts.values.push(value);
                 facts.found(index, &source.piece, call);
             }

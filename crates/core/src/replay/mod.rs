@@ -3,6 +3,7 @@
 //! A [`Script`] says what each call added to its conversation. A [`player`] feeds that to the planner that live
 //! requests use, and a [`ledger`] bills the result and notes which [`facts`] it holds.
 
+mod chat;
 mod facts;
 mod ledger;
 mod needs;
@@ -15,7 +16,8 @@ use std::cell::RefCell;
 use serde::Deserialize;
 use serde_json::Value;
 
-use facts::Facts;
+pub use chat::ChatMessage;
+use facts::{Facts, Marked};
 use player::{Player, Strategy};
 pub use results::*;
 pub use script::Script;
@@ -44,12 +46,14 @@ pub struct ReplayOptions {
     pub window: Value,
     /// Each a policy, `"as-recorded"`, or `{"trimmer": name}` for a function of the caller's.
     pub policies: Option<Vec<Value>>,
-    pub facts: Vec<String>,
+    pub facts: Vec<Marked>,
     /// How many facts to plant in user messages, and in tool results.
     pub plant: Option<usize>,
     pub thread: Option<String>,
     /// The most columns that each policy's stacks may have.
     pub columns: usize,
+    /// Returns each policy's last window as text.
+    pub windows: bool,
     pub summarizes: bool,
 }
 
@@ -150,6 +154,6 @@ fn strategy(index: usize, entry: &Value) -> Result<(String, Strategy)> {
 
 const NOTES: [&str; 3] = [
     "A replay holds the agent's actions fixed. With another window it might have acted otherwise, for better or worse.",
-    "Costs are simulated at list prices, output included, with cache breakpoints after the system prompt and on the last message. What the log leaves out is carried as a cached prefix.",
+    "Costs are simulated at list prices, output included, with cache breakpoints after the system prompt and on the last message. What the log leaves out is carried as a cached prefix. The bill can be higher, by misses that no request caused.",
     "A re-fetch is priced where the agent went on to use identifiers from a result that the policy had removed.",
 ];

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::ledger::Ledger;
 use super::script::Round;
-use super::{ExtraCalls, PolicyReplay, Reading, ReplayOptions, Replayer};
+use super::{ChatMessage, ExtraCalls, PolicyReplay, Reading, ReplayOptions, Replayer};
 use crate::budget::*;
 use crate::{Basis, Block, CallId, Error, ErrorCode, Kind, Result, Role, Usage};
 
@@ -41,6 +41,8 @@ struct Conversation<'a> {
     messages: usize,
     pieces: u32,
     last_call: Option<CallId>,
+    /// A call and its re-fetch count as one.
+    last_break: Option<CallId>,
 }
 
 impl Player<'_> {
@@ -63,6 +65,7 @@ impl Player<'_> {
             fact_shares: Default::default(),
             fact_calls: vec![Vec::new(); facts.listed.len()],
             stacks: Vec::new(),
+            last_window: Vec::new(),
             notices: Vec::new(),
         };
         let last_rounds: FxHashMap<usize, CallId> =
@@ -78,10 +81,10 @@ impl Player<'_> {
                 preamble: 0,
                 messages: 0,
                 pieces: 0,
-                last_call: None,
+                last_call: None, last_break: None,
             });
             self.advance(conversation, round, &mut row);
-            let usage = self.send(conversation, round, &mut row).await?;
+            let (usage, trimmed) = self.send(conversation, round, &mut row).await?;
             let (total, count) = (usage.input_tokens as i64, &analysis.counts.calls[round.call]);
             let output_tokens = analysis.transcript.calls[round.call]
                 .bill()
@@ -109,6 +112,9 @@ impl Player<'_> {
                     _ => {}
                 }
                 followed.push(number);
+                if self.options.windows && last_rounds[&round.conversation] == round.call {
+                    row.last_window = ChatMessage::of_view(trimmed.as_ref().unwrap_or(&conversation.view), self.texts)?;
+                }
             }
             self.refetch(conversation, round, &mut row).await?;
             conversation.last_call = Some(round.call);
@@ -203,12 +209,12 @@ impl Player<'_> {
         }
     }
 
+    /// Returns what a trimmer left, too.
     async fn send(
         &self,
         conversation: &mut Conversation<'_>,
         round: &Round,
-        row: &mut PolicyReplay,
-    ) -> Result<Usage> {
+        row: &mut PolicyReplay) -> Result<(Usage, Option<View>)> {
         let mut trimmed = None;
         match &self.strategy {
             Strategy::Recorded => {}
@@ -217,8 +223,8 @@ impl Player<'_> {
         }
         let view = trimmed.as_mut().unwrap_or(&mut conversation.view);
         let (usage, is_break) = conversation.ledger.send(view, round.call, round.forgets_thinking);
-        row.breaks += u64::from(is_break);
-        Ok(usage)
+        row.breaks += u64::from(is_break && conversation.last_break.replace(round.call) != Some(round.call));
+        Ok((usage, trimmed))
     }
 
     async fn plan(
@@ -319,7 +325,7 @@ impl Player<'_> {
             (lacking().map(|need| need.result).collect(), conversation.messages + 1);
         self.append(conversation, &[&calls[..], &results].concat(), round);
         conversation.ledger.refetched.extend(first..=conversation.messages);
-        let usage = self.send(conversation, round, row).await?;
+        let (usage, _) = self.send(conversation, round, row).await?;
         let output_tokens = calls.iter().map(|&call| self.pieces[call].tokens as u64).sum();
         self.charge(&mut row.refetches, round.call, Usage { output_tokens, ..usage });
         Ok(())

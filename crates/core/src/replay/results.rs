@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::ChatMessage;
 use crate::budget::Policy;
 use crate::{Basis, Buckets};
 
@@ -43,6 +44,8 @@ pub struct Fact {
     /// With credentials masked.
     pub text: String,
     pub is_planted: bool,
+    /// What to ask for to get it as the answer, such as "the affected shard".
+    pub about: Option<String>,
     /// Where it first appears, and the number of the first call that has it; null if no call does.
     pub origin: Option<FactOrigin>,
     pub first_call: Option<usize>,
@@ -93,5 +96,7 @@ pub struct PolicyReplay {
     pub fact_calls: Vec<Vec<(usize, usize)>>,
     /// With the `columns` option: each call's window, or the largest of several.
     pub stacks: Vec<Buckets>,
+    /// With the `windows` option: what the last call is sent, with credentials masked.
+    pub last_window: Vec<ChatMessage>,
     pub notices: Vec<String>,
 }

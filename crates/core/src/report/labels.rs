@@ -42,6 +42,7 @@ pub(crate) fn label(block: &Block) -> String {
         Kind::ToolCall => format!("{} call", name("Tool")),
         Kind::ToolResult { outcome: Outcome::Success, .. } => format!("{} result", name("Tool")),
         Kind::ToolResult { .. } => format!("{} error", name("Tool")),
+        Kind::Sealed { .. } => format!("{} result (encrypted)", name("Tool")),
         Kind::Thinking { .. } => "Thinking".into(),
         Kind::Media(Media::Image { .. }) => "Image".into(),
         Kind::Media(Media::Pdf { .. }) => "PDF".into(),
@@ -112,7 +113,7 @@ impl Excerpts {
                 format!("{description}\n\n{:#}", tool["function"]["parameters"])
             }
             (_, Some(value)) => format!("{value:#}"),
-            (Kind::Thinking { .. } | Kind::Summary { .. }, _) if text.is_empty() => {
+            (Kind::Thinking { .. } | Kind::Summary { .. } | Kind::Sealed { .. }, _) if text.is_empty() => {
                 "Hidden by the provider; the size is estimated.".into()
             }
             (Kind::Media(Media::Image { size: Some((width, height)), .. }), _) => {

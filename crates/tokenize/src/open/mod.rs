@@ -4,7 +4,7 @@ mod template;
 
 use ctxscope_core::{Error, ErrorCode, Result};
 use serde_json::Value;
-use tokenizers::{EncodeOptions, Override, Tokenizer};
+use tokenizers::{DecodeOptions, EncodeOptions, Override, Tokenizer};
 
 use crate::OpenModel;
 use template::ChatTemplate;
@@ -47,6 +47,25 @@ impl HubModel {
         Ok(Self { tokenizer, options, template })
     }
 
+    /// The prompt, with `answer` as the start of the reply.
+    pub fn encode_begun(&self, messages: &[Value], tools: &[Value], answer: &str) -> Result<Vec<u32>> {
+        let missing = || failure("There is no chat template", "add chat_template.jinja, or a tokenizer_config.json that holds one");
+        let template = self.template.as_ref().ok_or_else(missing)?;
+        let prompt = template.render(messages, tools).map_err(|error| failure("The chat template refused the request", error))?;
+        Ok(self.encode(&(prompt + answer))?.into_iter().map(u32::from).collect())
+    }
+
+    /// Without special tokens.
+    pub fn decode(&self, tokens: &[u32]) -> Result<String> {
+        let mut options = DecodeOptions::default();
+        options.skip_special_tokens = true;
+        self.tokenizer.decode(tokens, &options).map_err(|error| failure("The tokenizer failed", error))
+    }
+
+    pub fn token(&self, text: &str) -> Option<u32> {
+        self.tokenizer.token_to_id(text)
+    }
+
     fn encode(&self, text: &str) -> Result<Vec<tokenizers::Token>> {
         let mut tokens = Vec::new();
         self.tokenizer
@@ -61,17 +80,7 @@ impl OpenModel for HubModel {
         Ok(self.encode(text)?.len())
     }
 
-    fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>> {
-        let missing = || {
-            failure(
-                "There is no chat template",
-                "add chat_template.jinja, or a tokenizer_config.json that holds one",
-            )
-        };
-        let template = self.template.as_ref().ok_or_else(missing)?;
-        let prompt = template
-            .render(messages, tools)
-            .map_err(|error| failure("The chat template refused the request", error))?;
-        Ok(self.encode(&prompt)?.into_iter().map(u32::from).collect())
+        fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>> {
+        self.encode_begun(messages, tools, "")
     }
 }

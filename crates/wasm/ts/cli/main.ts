@@ -42,11 +42,26 @@ const HELP = `ctxscope shows what fills an LLM agent's context window, and why i
 
   ctxscope policies        The presets; with --json, their stages
 
+  ctxscope recall --model MODEL
+                           Measure what a model still finds; MODEL is a folder or hub ID
+      --experiment NAME    quick, position, length, heatmap, interference or policies
+      --trials N, --seed N, --records N,N, --depths N, --no-prefix
+      PATH                 A transcript, for policies; else the 40-turn example
+      --budget TOKENS, --policy POLICY, --summarize
+                           For policies; the last makes the model the summariser
+      --fact TEXT --question TEXT --expect TEXT
+                           Your own fact, planted in PATH: a text or a transcript
+      --cases FILE         Lines with messages, answer_prefix and expected
+      --endpoint URL [--api anthropic] --yes
+                           Ask a server, with the key in CTXSCOPE_API_KEY
+      --out FILE [--text]  Save the run as .json or .csv; your own text only with --text
+      --workers N, --json
+
   ctxscope view [PATH]     Open the viewer in a browser
       --port N             Listen on this port of 127.0.0.1
       --no-open            Only print the address
 
-For all but policies and view:
+For all but policies, recall and view:
       --json               Print JSON
       --model ID           Count as this model
       --tokenizer SOURCE   An open model's folder or Hugging Face ID, for exact counts
@@ -65,6 +80,7 @@ const COMMANDS = new Map<string, () => Promise<{ main(args: string[]): Promise<v
   ["fit", () => import("./fit.js")],
   ["replay", () => import("./replay.js")],
   ["policies", () => import("./policies.js")],
+  ["recall", () => import("./recall.js")],
   ["view", () => import("./view.js")],
 ]);
 
@@ -83,7 +99,7 @@ async function main([name, ...args]: string[]): Promise<void> {
       );
     const loaded = await command();
     // By default V8 optimises much that a short run barely uses, and the process waits for that before it exits.
-    setFlagsFromString("--wasm-tiering-budget=100000000");
+    if (name !== "recall") setFlagsFromString("--wasm-tiering-budget=100000000");
     await loaded.main(args);
   }
 }

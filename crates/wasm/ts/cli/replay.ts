@@ -88,6 +88,7 @@ function replayText(name: string, result: Replay): string[] {
   ];
   const planted = facts.filter((fact) => fact.isPlanted).length;
   const remarks = [
+    ...(notInLog >= budget ? ["The budget is below what is not in the log, so no policy can meet it."] : []),
     `Facts: the share of later calls that still had each, for ${planted > 0 ? plural(planted, "planted fact") : "those below"}, by where it first appears.`,
     ...(policies.some((policy) => policy.policy && policy.overBudgetCalls > 0)
       ? ["Over budget: calls that a live window with that policy would have refused."]

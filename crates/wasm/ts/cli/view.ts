@@ -22,6 +22,8 @@ export interface ServedFile {
 }
 
 const SITE = new URL("../../", import.meta.url);
+/** A browser keeps the lab's models and results for one port only. */
+const USUAL_PORT = 7425;
 const CHUNK_BYTES = 1 << 20;
 const CONTENT_TYPES: Record<string, string> = {
   ".css": "text/css",
@@ -49,7 +51,9 @@ export async function main(args: string[]): Promise<void> {
         .then(route)
         .catch(() => response.destroy());
   });
-  await once(server.listen((await wholeNumber("port", values.port)) ?? 0, "127.0.0.1"), "listening");
+  const listen = (port: number): Promise<unknown> => once(server.listen(port, "127.0.0.1"), "listening");
+  const port = await wholeNumber("port", values.port);
+  await (port === undefined ? listen(USUAL_PORT).catch(() => listen(0)) : listen(port));
 
   const address = `http://127.0.0.1:${(server.address() as AddressInfo).port}${base}${runs.length ? "?served" : ""}`;
   console.log(`The viewer is at ${address}\nPress Ctrl+C to stop.`);

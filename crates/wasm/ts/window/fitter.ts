@@ -38,6 +38,8 @@ export function budgetOptions(options: WindowOptions): object {
     state: _6,
     ...rest
   } = options;
+  // Its JSON would be null, as if no budget were given.
+  if (typeof rest.budget === "number" && !Number.isFinite(rest.budget)) return { budget: String(rest.budget) };
   // Functions have no JSON, so `where` stays behind.
   return typeof rest.keep === "number" ? { ...rest, keep: { steps: rest.keep } } : rest;
 }
@@ -94,7 +96,7 @@ export class Fitter {
     const history = "fields" in patch && patch.fields.find(([key]) => key === parts.key)?.[1];
     if (history && "items" in history)
       this.#items = history.items = [...this.#items.slice(0, repeated), ...history.items];
-    if (!("branch" in input)) this.#state = fit.done.state ?? state;
+    this.#state = fit.done.state ?? state;
     return fit.done;
   }
 

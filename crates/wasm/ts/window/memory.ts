@@ -18,6 +18,7 @@ export class Memory {
   readonly #held: Map<string, string>;
   /** A store may serve many conversations, so only this window's own texts can be fetched. */
   readonly #ids: Set<string>;
+  #writing: Promise<void> = Promise.resolve();
 
   constructor(store: Store | undefined, { notes, stored, offloaded }: SavedMemory) {
     this.#store = store;
@@ -49,15 +50,20 @@ export class Memory {
   async note(text: string, scope: Scope): Promise<void> {
     if (typeof text !== "string" || !Object.hasOwn(this.#notes, scope))
       throw new CtxscopeError("badInput", "A note is a string, and its scope is window, run or durable.");
-    if (scope === "durable" && !this.#store)
-      throw new CtxscopeError("badInput", "A durable note needs a store.");
-    if (scope === "durable") await this.loadDurableNotes();
-    const notes = [...new Set([...this.#notes[scope], text])];
-    if (scope === "durable") await this.#store!.set(NOTES_KEY, JSON.stringify(notes));
-    this.#notes[scope] = notes;
+        if (scope !== "durable") return void (this.#notes[scope] = [...new Set([...this.#notes[scope], text])]);
+    if (!this.#store) throw new CtxscopeError("badInput", "A durable note needs a store.");
+    // Each reads what the one before it wrote.
+    const written = this.#writing.then(async () => {
+      await this.loadDurableNotes();
+      const notes = [...new Set([...this.#notes.durable, text])];
+      await this.#store!.set(NOTES_KEY, JSON.stringify(notes));
+      this.#notes.durable = notes;
+    });
+    this.#writing = written.catch(() => undefined);
+    return written;
   }
 
-  endWindow(): void {
+endWindow(): void {
     this.#notes.window = [];
   }
 

@@ -11,6 +11,8 @@ const DEEPEST_SUBAGENT = 5;
 /** How often a fit is repeated when a chat template turns out to add more than was estimated. */
 const TEMPLATE_RETRIES = 3;
 
+type Sent = Pick<FitReport, "counted" | "model" | "unsizedBlocks">;
+
 interface Saved extends SavedMemory {
   calibration?: object;
   lineage?: { depth: number; isFork: boolean };
@@ -63,7 +65,7 @@ export class ContextWindow {
         retries: number,
         made: FitReport["edits"],
       ): Promise<Fitted<Request>> => {
-        const plan = await this.#plan(source.parts, { policy, unseen });
+        const plan = await this.#plan(this.#fitter, source.parts, { policy, unseen });
         const fitted = { request: source.patched(plan.patch, this.#fitter.engine), ...plan.report };
         if (plan.offloads.length > 0) await this.#memory.offload(plan.offloads);
         this.#edits = plan.state ?? this.#edits;
@@ -89,9 +91,9 @@ export class ContextWindow {
   }
 
   /** Corrects later estimates by the usage of the one call that `fitted` was sent in, in any provider's shape. */
-  observe(fitted: Pick<FitReport, "counted" | "model">, usage: unknown): Observation {
+  observe(fitted: Sent, usage: unknown): Observation {
     const json = guarded(() =>
-      this.#fitter.engine.observe(...this.#sample(fitted), JSON.stringify(usage) ?? "null"),
+      this.#fitter.engine.observe(...this.#sample(fitted), JSON.stringify(usage) ?? "null", fitted.unsizedBlocks),
     );
     const [observation, calibration] = JSON.parse(json) as [Observation, object];
     this.#calibration = calibration;
@@ -99,7 +101,7 @@ export class ContextWindow {
   }
 
   /** If `error` says that `fitted` was too long for the provider, lowers the budget and returns true: fit again. */
-  recover(fitted: Pick<FitReport, "counted" | "model">, error: unknown): boolean {
+  recover(fitted: Sent, error: unknown): boolean {
     const message =
       typeof error === "object" && !(error instanceof Error) ? JSON.stringify(error) : messageOf(error);
     const json = guarded(() => this.#fitter.engine.recover(...this.#sample(fitted), message));
@@ -114,14 +116,12 @@ export class ContextWindow {
 
   /** Keeps a line that every later summary carries, and that a `pin` stage without text shows on every call. */
   note(text: string, scope: Scope = "run"): Promise<void> {
-    return this.#inTurn(() => this.#memory.note(text, scope));
+    return this.#memory.note(text, scope);
   }
 
   /** Lets the summariser be called again after three failures in a row. */
-  resetBreaker(): Promise<void> {
-    return this.#inTurn(async () => {
-      this.#edits = JSON.stringify({ ...(JSON.parse(this.#edits) as object), strikes: 0 });
-    });
+  resetBreaker(): void {
+    this.#edits = JSON.stringify({ ...(JSON.parse(this.#edits) as object), strikes: 0 });
   }
 
   /** A sub-agent's first request, with the parent's system prompt and tools, and a window to fit it in. */
@@ -137,27 +137,16 @@ export class ContextWindow {
         "badInput",
         `A fork cannot fork again, and sub-agents nest at most ${DEEPEST_SUBAGENT} deep.`,
       );
-    return this.#inTurn(async () => {
-      const plan = await this.#plan(source.parts, {
-        branch: { task, turns: fork ? null : checkedNumber("turns", turns) },
-      });
-      const { notes, stored } = this.#memory.saved;
-      const own = {
-        stored,
-        notes: fork ? notes : { run: notes?.run },
-        calibration: this.#calibration,
-        lineage: { depth: depth + 1, isFork: fork },
-      };
-      const options = { ...this.#options, state: { ...(JSON.parse(plan.state!) as WindowState), ...own } };
-      const window = new ContextWindow(new Fitter(this.#fitter.engine, this.#fitter.open, options), options);
-      return {
-        request: source.patched(plan.patch, this.#fitter.engine),
-        window: await ContextWindow.ready(window),
-      };
-    });
+        // With a fitter of its own it need not wait its turn, so a summariser can start one.
+    const fitter = new Fitter(this.#fitter.engine, this.#fitter.open, this.#options);
+    const plan = await this.#plan(fitter, source.parts, { branch: { task, turns: fork ? null : checkedNumber("turns", turns) } });
+    const { notes, stored } = this.#memory.saved;
+    const own = { stored, notes: fork ? notes : { run: notes?.run }, calibration: this.#calibration, lineage: { depth: depth + 1, isFork: fork } };
+    const window = new ContextWindow(fitter, { ...this.#options, state: { ...(JSON.parse(plan.state!) as WindowState), ...own } });
+    return { request: source.patched(plan.patch, fitter.engine), window: await ContextWindow.ready(window) };
   }
 
-  /** @internal */
+/** @internal */
   static async ready(window: ContextWindow): Promise<ContextWindow> {
     await window.#memory.loadDurableNotes();
     return window;
@@ -166,13 +155,13 @@ export class ContextWindow {
   #sample({
     counted,
     model,
-  }: Pick<FitReport, "counted" | "model">): [calibration: string, model: string, counted: number] {
+  }: Sent): [calibration: string, model: string, counted: number] {
     if (typeof counted !== "number")
       throw new CtxscopeError("badInput", "The first argument must be what fit returned.");
     return [JSON.stringify(this.#calibration), model ?? "", counted];
   }
 
-  #plan(parts: Parts, own: object): Promise<Plan> {
+  #plan(fitter: Fitter, parts: Parts, own: object): Promise<Plan> {
     const { keep, retrieved, summarize } = this.#options;
     const marks = {
       pinned: typeof keep === "object" ? marked(parts, keep) : [],
@@ -185,7 +174,7 @@ export class ContextWindow {
       calibration: this.#calibration,
       now: Date.now() / 1000,
     };
-    return this.#fitter.plan(parts, this.#edits, input, summarize);
+    return fitter.plan(parts, this.#edits, input, summarize);
   }
 
   /** Calls that overlap take turns, since each builds on the edits of the last. */

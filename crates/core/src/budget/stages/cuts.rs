@@ -9,7 +9,7 @@ use crate::budget::layout::{Layout, Unit, UnitKind};
 use crate::budget::pressure::{Class, Shortfall};
 use crate::budget::state::Target;
 use crate::budget::view::FRAMING_TOKENS;
-use crate::budget::{Action, Planner, Purpose, Stage, tools, wording};
+use crate::budget::{Action, Planner, Purpose, Stage, When, tools, wording};
 use crate::{Kind, Result, Role};
 
 const COLLAPSED_TOKENS: i64 = 150;
@@ -71,6 +71,7 @@ impl Planner<'_> {
             let is_users = slots[unit.slots.start].piece.is_prompt();
             !unit.is_locked
                 && turns.contains(&unit.turn)
+                && (!slots[unit.slots.start].piece.is_instruction() || stage.when() == When::LastResort)
                 && Some(unit.slots.start) != opener
                 && (!is_users || if unit.turn <= 1 { first_user } else { users })
                 && !unit.slots.clone().any(|place| self.is_protected(layout, kept_from, place))
@@ -174,6 +175,7 @@ impl Planner<'_> {
                 self.opening_thought(layout).map(|unit| unit.slots.start).filter(|&opener| opener < start);
             let text = match index + 1 == runs.len() {
                 true => self.tagged(end - 1, heading, body),
+                false if index == 0 && runs.iter().any(|run| role_at(Some(run[run.len() - 1].slots.end)) == Some(Role::User)) => self.tagged(end - 1, wording::ANSWERED, ""),
                 // A reply must follow a user's message or a result.
                 false if !follows_user && role_at(Some(end)) != Some(Role::User) => {
                     self.tagged(end - 1, wording::SNIPPED, "")

@@ -1,10 +1,14 @@
 //! History as text, for a summariser or an extract.
 
+use rustc_hash::FxHashMap;
+
 use crate::budget::extract::{Passage, USER_WEIGHT};
 use crate::budget::{Ours, Planner, wording};
 use crate::{Kind, Result, Role};
 
-const CALL_CHARS: usize = 160;
+/// Together they fit one line of an extract.
+const CALL_BYTES: usize = 130;
+const OUTCOME_BYTES: usize = 90;
 
 impl Planner<'_> {
     /// Who a piece is from, and its text; None for thinking, and for what has no text.
@@ -12,8 +16,10 @@ impl Planner<'_> {
         let piece = &self.view.slots[place].piece;
         let name = piece.name.as_deref().unwrap_or("a tool");
         let label = match (piece.role, piece.kind) {
-            (_, Kind::Thinking { .. }) | (Role::System | Role::Developer, _) => return Ok(None),
+            (_, Kind::Thinking { .. } | Kind::Tool(_)) => return Ok(None),
+            (Role::System | Role::Developer, _) => "System".into(),
             (_, Kind::ToolCall) => format!("Called {name}"),
+            (Role::Tool, _) if piece.has_failed() => format!("Error from {name}"),
             (Role::Tool, _) => format!("From {name}"),
             (Role::Assistant, _) => "Assistant".into(),
             _ if piece.is_prompt() => "User".into(),
@@ -43,28 +49,40 @@ impl Planner<'_> {
             .collect()
     }
 
-    pub(super) fn passages(&self, places: impl Iterator<Item = usize>) -> Result<Vec<Passage>> {
-        let mut passages = Vec::new();
+        pub(super) fn passages(&self, places: impl Iterator<Item = usize>) -> Result<Vec<Passage>> {
+        let (mut passages, mut calls) = (Vec::<Passage>::new(), FxHashMap::default());
         for place in places {
             let piece = &self.view.slots[place].piece;
-            let Some((label, mut text)) = self.labelled(place)? else { continue };
-            let weight = match piece.kind {
-                // What the agent has done must not be done twice.
-                Kind::ToolCall if !self.is_repeatable(piece) => 3,
-                _ if piece.is_prompt() => USER_WEIGHT,
-                Kind::Injected { .. } => -2,
-                _ => 0,
-            };
-            if piece.kind == Kind::ToolCall {
-                let start: String = text.chars().take(CALL_CHARS).collect();
-                text = format!("({})", start.split_whitespace().collect::<Vec<_>>().join(" "));
+            let labelled = self.labelled(place)?;
+            // A call is never recorded without how it went.
+            if let Some(call) = piece.call_id.as_ref().filter(|_| piece.role == Role::Tool).and_then(|id| calls.remove(id)) {
+                let text = labelled.as_ref().map_or("", |(_, text)| text);
+                let call: &mut Passage = &mut passages[call];
+                match piece.has_failed() {
+                    true => call.extend(&format!(" failed: {}", one_line(text, OUTCOME_BYTES)), 2),
+                    false if self.is_repeatable(piece) || text.is_empty() => {}
+                    false => call.extend(&format!(" gave: {}", one_line(text, OUTCOME_BYTES)), 0),
+                }
             }
-            passages.push(if label.is_empty() {
-                Passage::of_extract(text)
-            } else {
-                Passage::new(label, text, weight)
+            let Some((label, text)) = labelled else { continue };
+            passages.push(match piece.kind {
+                Kind::ToolCall => {
+                    calls.extend(piece.call_id.clone().map(|id| (id, passages.len())));
+                    // What the agent has done must not be done twice.
+                    Passage::new(label, format!("({})", one_line(&text, CALL_BYTES)), if self.is_repeatable(piece) { 0 } else { 3 })
+                }
+                _ if label.is_empty() => Passage::of_extract(text),
+                _ if piece.is_prompt() || piece.is_instruction() => Passage::new(label, text, USER_WEIGHT),
+                Kind::Injected { .. } => Passage::new(label, text, -2),
+                _ if piece.role == Role::Tool => Passage::of_result(label, text),
+                _ => Passage::new(label, text, 0),
             });
         }
         Ok(passages)
     }
+}
+
+fn one_line(text: &str, bytes: usize) -> String {
+    let start = &text[..text.floor_char_boundary(bytes)];
+    start.split_whitespace().collect::<Vec<_>>().join(" ") + if start.len() < text.len() { "…" } else { "" }
 }

@@ -103,11 +103,10 @@ impl Planner<'_> {
         let mut outdated: FxHashMap<usize, &str> = FxHashMap::default();
         for (place, slot) in self.view.slots.iter().enumerate().rev() {
             let piece = &slot.piece;
-            let has_failed = matches!(piece.kind, crate::Kind::ToolResult { outcome, .. } if outcome != crate::Outcome::Success);
             if !(piece.is_result() || piece.is_retrieved)
                 || piece.ours.is_some()
                 || piece.tokens < WORTH_CLEARING
-                || has_failed
+                || piece.has_failed()
             {
                 continue;
             }
@@ -148,7 +147,7 @@ impl Planner<'_> {
                 match most {
                     0 => Ok(String::new()),
                     _ => extract(
-                        &[Passage::new(String::new(), planner.text(place)?, 0)],
+                        &[Passage::of_result(String::new(), planner.text(place)?)],
                         allowance,
                         least,
                         planner.texts,

@@ -14,12 +14,12 @@ use crate::{Result, Role};
 
 const STRIKES: u32 = 3;
 /// A window that needs another summary within this many calls was full again at once.
-const AT_ONCE: usize = 2;
+const AT_ONCE: usize = 1;
 const RETRIES_WHEN_TOO_LONG: usize = 3;
 /// A summary may take this share of the room for history, up to a limit.
 const SUMMARY_SHARE: i64 = 5;
 const LONGEST_SUMMARY: i64 = 12_000;
-const HEADING_TOKENS: i64 = 60;
+const HEADING_TOKENS: i64 = 110;
 /// No model call is worth making for less.
 const SHORTEST_SUMMARY: i64 = 30;
 const NOTES_AFTER: i64 = 10_000;
@@ -103,7 +103,7 @@ impl<'a> Planner<'a> {
 
         // A later stage may yet make room, so only the last resort is held to what is free now.
         let free = self.limits.soft - (self.total() - removed) - fixed;
-        let room = (removed - 2 * fixed).min(if stage.when() == When::LastResort {
+        let room = (removed - fixed - SHORTEST_SUMMARY).min(if stage.when() == When::LastResort {
             free
         } else {
             free.max(allowance)

@@ -1,10 +1,7 @@
 //! Controls whose state the browser keeps, and that must follow ours.
 
-use ctxscope_core::report::{Limit, LimitSource, parse_tokens, thousands};
-use web_sys::{HtmlDialogElement, HtmlInputElement, HtmlSelectElement};
+use web_sys::{HtmlDialogElement, HtmlSelectElement};
 use yew::prelude::*;
-
-use crate::engine::{self, Command};
 
 #[derive(PartialEq, Properties)]
 pub struct MenuProps {
@@ -33,28 +30,6 @@ pub fn Menu(MenuProps { class, label, options, selected, onchoose }: &MenuProps)
             { for options.iter().map(|option| html! { <option>{ option }</option> }) }
         </select>
     }
-}
-
-#[derive(PartialEq, Properties)]
-pub struct LimitProps {
-    pub limit: Option<Limit>,
-}
-
-/// Rendered only when the limit changes, so nothing disturbs typing.
-#[component]
-pub fn LimitField(LimitProps { limit }: &LimitProps) -> Html {
-    let onchange = |event: Event| {
-        let field: HtmlInputElement = event.target_unchecked_into();
-        let tokens = parse_tokens(&field.value()).filter(|&tokens| tokens > 0);
-        let is_valid = tokens.is_some() || field.value().trim().is_empty();
-        field.set_custom_validity(if is_valid { "" } else { "Enter a number of tokens, such as 200k." });
-        if field.report_validity() {
-            engine::send(&Command::Limit { tokens });
-        }
-    };
-    let written = |limit: Limit| thousands(limit.tokens as i64);
-    let value = limit.filter(|limit| limit.source == LimitSource::Set).map(written).unwrap_or_default();
-    html! { <label>{ "Limit" }<input size="9" {value} {onchange} placeholder={limit.map_or("unknown".into(), written)} /></label> }
 }
 
 #[derive(PartialEq, Properties)]
