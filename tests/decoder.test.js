@@ -30,7 +30,15 @@ async function assertLikeOracle(model, passes, backend) {
 for (const [name, backend] of Object.entries(BACKENDS)) {
   test(`on ${name}, cached and chunked passes equal a plain one`, async () => {
     const [start, other] = [tokens(70), tokens(150)];
-    const passes = [[tokens(1)], [start], [[...start, 5]], [[...start, 5]], [[...start.slice(0, 31), ...other]], [other, 37], [start.slice(0, 9), 1]];
+    const passes = [
+      [tokens(1)],
+      [start],
+      [[...start, 5]],
+      [[...start, 5]],
+      [[...start.slice(0, 31), ...other]],
+      [other, 37],
+      [start.slice(0, 9), 1],
+    ];
     await assertLikeOracle(tinyModel(), passes, backend);
   });
 
@@ -38,7 +46,12 @@ for (const [name, backend] of Object.entries(BACKENDS)) {
     const folder = join(SHARED, "reference/qwen2-tiny");
     const cases = JSON.parse(readFileSync(join(folder, "expected.json"), "utf8"));
     const middle = cases.at(-2);
-    const passes = [...cases.map(({ ids }) => [ids]), [middle.ids, 100], [[...middle.ids.slice(0, 200), 1, 2]], [middle.ids]];
+    const passes = [
+      ...cases.map(({ ids }) => [ids]),
+      [middle.ids, 100],
+      [[...middle.ids.slice(0, 200), 1, 2]],
+      [middle.ids],
+    ];
     const { logits } = await backend(folder, passes);
     for (const [index, expected] of [...cases, middle, undefined, middle].entries())
       if (expected) assert.ok(gapToTop(logits[index], expected.top10) < 1e-3, `pass ${index}`);
@@ -51,7 +64,13 @@ test("the cache keeps what it holds as it grows", async () => {
 });
 
 test("Llama, untied heads, shards, scaled positions and each stored type are read", async () => {
-  const llama3 = { rope_type: "llama3", factor: 8, low_freq_factor: 1, high_freq_factor: 4, original_max_position_embeddings: 128 };
+  const llama3 = {
+    rope_type: "llama3",
+    factor: 8,
+    low_freq_factor: 1,
+    high_freq_factor: 4,
+    original_max_position_embeddings: 128,
+  };
   for (const settings of [
     { model_type: "llama", dtype: "F32", tie_word_embeddings: false, rope_scaling: llama3 },
     { model_type: "llama", dtype: "F16", shards: 3, rope_scaling: { type: "linear", factor: 2 } },

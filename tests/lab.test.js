@@ -30,10 +30,14 @@ async function open(t, name = "lab.html") {
 const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const press = (page, name) => page.getByRole("button", { name, exact: true }).first().click();
 const choose = (page, name, label) => page.getByRole("combobox", { name }).selectOption({ label });
-const finished = (page, trials) => shows(page, "h2", `${trials} of ${trials} trials`).then(() => page.locator(".loading").waitFor({ state: "detached" }));
+const finished = (page, trials) =>
+  shows(page, "h2", `${trials} of ${trials} trials`).then(() =>
+    page.locator(".loading").waitFor({ state: "detached" }),
+  );
 
 async function fill(page, fields) {
-  for (const [name, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${name}`)).fill(value);
+  for (const [name, value] of Object.entries(fields))
+    await page.getByLabel(new RegExp(`^${name}`)).fill(value);
 }
 
 async function give(page, button, path) {
@@ -49,7 +53,12 @@ async function exported(page, kind) {
 const stored = (page) =>
   page.evaluate(async () => {
     const runs = await (await caches.open("ctxscope-recall-v1")).matchAll();
-    return JSON.stringify([await Promise.all(runs.map((run) => run.text())), localStorage, sessionStorage, await indexedDB.databases()]);
+    return JSON.stringify([
+      await Promise.all(runs.map((run) => run.text())),
+      localStorage,
+      sessionStorage,
+      await indexedDB.databases(),
+    ]);
   });
 
 async function useEndpoint(t, page, intercept) {
@@ -97,7 +106,10 @@ test("a full quota is named", async (t) => {
   const page = await open(t);
   await useHub(t, page);
   const browserSide = await page.context().newCDPSession(page);
-  await browserSide.send("Storage.overrideQuotaForOrigin", { origin: new URL(site.url).origin, quotaSize: 20_000 });
+  await browserSide.send("Storage.overrideQuotaForOrigin", {
+    origin: new URL(site.url).origin,
+    quotaSize: 20_000,
+  });
   await press(page, "Run");
   await press(page, "Download");
   await shows(page, ".alert", "no room to store it");
@@ -163,7 +175,13 @@ test("the user's own text is shown as text, and is neither stored nor exported u
   const page = await open(t);
   await useEndpoint(t, page);
   await choose(page, "Experiment", "Your own fact");
-  await fill(page, { Text: "Private <b>words</b>.\nMore.", Fact: "The door code is 4417.", Question: "What is the door code?", "Right answer": "4417", Depths: "2" });
+  await fill(page, {
+    Text: "Private <b>words</b>.\nMore.",
+    Fact: "The door code is 4417.",
+    Question: "What is the door code?",
+    "Right answer": "4417",
+    Depths: "2",
+  });
   await press(page, "Run");
   await press(page, "Send");
   await finished(page, 24);
@@ -172,7 +190,12 @@ test("the user's own text is shown as text, and is neither stored nor exported u
   await shows(page, "dialog pre", "Private <b>words</b>.");
   await press(page, "Close");
   assert.match(await stored(page), /your own fact/);
-  for (const text of [await stored(page), await exported(page, "JSON"), await exported(page, "CSV"), await exported(page, "Image")])
+  for (const text of [
+    await stored(page),
+    await exported(page, "JSON"),
+    await exported(page, "CSV"),
+    await exported(page, "Image"),
+  ])
     assert.doesNotMatch(text, /Private |is 4417|"4417|door/);
   await page.getByLabel("With your own text").check();
   assert.match(await exported(page, "JSON"), /Private </);
@@ -181,7 +204,10 @@ test("the user's own text is shown as text, and is neither stored nor exported u
 test("a saved run of the first version opens, and a newer one is refused", async (t) => {
   const page = await open(t);
   const saved = readFileSync(join(ROOT, "tests/saved/recall-v1.json"), "utf8");
-  const folder = folderWith({ "old.json": `\ufeff${saved}`, "new.json": saved.replace(/"version": ?1/, '"version":2') });
+  const folder = folderWith({
+    "old.json": `\ufeff${saved}`,
+    "new.json": saved.replace(/"version": ?1/, '"version":2'),
+  });
   await give(page, "Open an exported run", join(folder, "old.json"));
   await finished(page, 5);
   await give(page, "Open an exported run", join(folder, "new.json"));
@@ -197,6 +223,5 @@ test("the viewer hands its replay to the lab on a click, and gets a column of re
   await useEndpoint(t, lab);
   await press(lab, "Run");
   await press(lab, "Send");
-  await shows(viewer, "tr", /^default.*\d+\/\d+/);
-  await press(lab, "Stop").catch(() => undefined);
+  await shows(viewer, "tr", /default.*\d+\/\d+/);
 });

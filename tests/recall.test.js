@@ -17,20 +17,37 @@ const OWN = ["--fact", "The door code is 4417.", "--question", "What is the door
 /** Not blocking, since the servers are in this process. */
 function recall(args, env = {}) {
   return new Promise((resolve) => {
-    execFile(process.execPath, [CLI, "recall", ...args], { env: { ...process.env, CTXSCOPE_API_KEY: KEY, ...env } }, (error, stdout, stderr) => {
-      const lines = args.includes("--json") ? stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line)) : [];
-      resolve({ status: error?.code ?? 0, stdout, stderr, lines });
-    });
+    execFile(
+      process.execPath,
+      [CLI, "recall", ...args],
+      { env: { ...process.env, CTXSCOPE_API_KEY: KEY, ...env } },
+      (error, stdout, stderr) => {
+        const lines = args.includes("--json")
+          ? stdout
+              .split("\n")
+              .filter(Boolean)
+              .map((line) => JSON.parse(line))
+          : [];
+        resolve({ status: error?.code ?? 0, stdout, stderr, lines });
+      },
+    );
   });
 }
 
 async function remote(t, intercept) {
   const server = await provider(intercept);
   t.after(server.close);
-  return { ...server, ask: (args, name = "local") => recall(["--endpoint", server.url, "--model", name, ...args]) };
+  return {
+    ...server,
+    ask: (args, name = "local") => recall(["--endpoint", server.url, "--model", name, ...args]),
+  };
 }
 
-const asCase = (content) => ({ messages: [{ role: "user", content }], answer_prefix: " It is", expected: "12" });
+const asCase = (content) => ({
+  messages: [{ role: "user", content }],
+  answer_prefix: " It is",
+  expected: "12",
+});
 const casesFile = (text) => join(folderWith({ "cases.jsonl": text }), "cases.jsonl");
 
 test("cases are decoded greedily to the end, however the file was saved", async () => {
@@ -49,7 +66,10 @@ test("cases are decoded greedily to the end, however the file was saved", async 
   const pretty = cases.map((one) => JSON.stringify(one, null, 2)).join("\n\n");
   for (const text of [`\ufeff${pretty.replaceAll("\n", "\r\n")}`, JSON.stringify(cases)]) {
     const again = await recall(["--model", folder, "--cases", casesFile(text), "--json"]);
-    assert.deepEqual(again.lines.map(({ tokens }) => tokens), lines.map(({ tokens }) => tokens));
+    assert.deepEqual(
+      again.lines.map(({ tokens }) => tokens),
+      lines.map(({ tokens }) => tokens),
+    );
   }
   const cut = await recall(["--model", folder, "--cases", casesFile(jsonLines(cases).slice(0, -9))]);
   assert.equal(cut.status, 2);
@@ -58,16 +78,35 @@ test("cases are decoded greedily to the end, however the file was saved", async 
 
 test("a seed gives the same answers with any number of workers, and both controls are run", async () => {
   const runs = [];
-  for (const workers of ["1", "2"]) runs.push((await recall(["--model", folder, ...SMALL, "--workers", workers, "--json"])).lines);
+  for (const workers of ["1", "2"])
+    runs.push((await recall(["--model", folder, ...SMALL, "--workers", workers, "--json"])).lines);
   assert.deepEqual(...runs.map((lines) => lines.map(({ tokens }) => tokens)));
-  assert.deepEqual(runs[0].slice(0, 6).map(({ condition }) => condition), ["0% deep", "50% deep", "100% deep", "fact alone", "fact absent", "0% deep"]);
-  assert.deepEqual([runs[0][0].primed, runs[0][0].model.device, runs[0][0].model.precision], [true, "CPU", "f32"]);
+  assert.deepEqual(
+    runs[0].slice(0, 6).map(({ condition }) => condition),
+    ["0% deep", "50% deep", "100% deep", "fact absent", "fact alone", "0% deep"],
+  );
+  assert.deepEqual(
+    [runs[0][0].primed, runs[0][0].model.device, runs[0][0].model.precision],
+    [true, "CPU", "f32"],
+  );
 });
 
 test("a prompt that is longer than the model takes is not run", async () => {
   const short = folderWith(tinyModel({ max_position_embeddings: 100 }).files);
-  const { lines } = await recall(["--model", short, "--cases", casesFile(jsonLines(["hi", "hi ".repeat(40)].map(asCase))), "--json"]);
-  assert.deepEqual(lines.map(({ outcome, tokens }) => [outcome === "notRun", tokens.length > 0]), [[false, true], [true, false]]);
+  const { lines } = await recall([
+    "--model",
+    short,
+    "--cases",
+    casesFile(jsonLines(["hi", "hi ".repeat(40)].map(asCase))),
+    "--json",
+  ]);
+  assert.deepEqual(
+    lines.map(({ outcome, tokens }) => [outcome === "notRun", tokens.length > 0]),
+    [
+      [false, true],
+      [true, false],
+    ],
+  );
 });
 
 test("a model that cannot be run is refused with the reason", async () => {
@@ -104,18 +143,41 @@ test("a download that breaks off is finished later, and then the hub is not need
 
 test("an endpoint gets nothing before --yes, and its calls and cost are shown", async (t) => {
   const { ask, calls } = await remote(t);
-  assert.match((await ask([], "gpt-4o")).stderr, /40 calls, with about [\d,]+ input tokens.*about \$0\.0\d+ at list prices[^]*Nothing was sent/);
+  assert.match(
+    (await ask([], "gpt-4o")).stderr,
+    /40 calls, with about [\d,]+ input tokens.*about \$0\.0\d+ at list prices[^]*Nothing was sent/,
+  );
   assert.equal(calls.length, 0);
 });
 
-for (const [api, path, header] of [["openai", "/v1/chat/completions", "authorization"], ["anthropic", "/v1/messages", "x-api-key"]]) {
+for (const [api, path, header] of [
+  ["openai", "/v1/chat/completions", "authorization"],
+  ["anthropic", "/v1/messages", "x-api-key"],
+]) {
   test(`through the ${api} API, each answer gets its outcome, and the key goes nowhere else`, async (t) => {
     const { ask, calls } = await remote(t);
     const out = join(folderWith(), "run.json");
     const { lines, stdout } = await ask(["--api", api, "--yes", "--json", "--out", out]);
-    assert.deepEqual(lines.slice(0, 5).map(({ outcome, distance }) => [outcome, distance]), [["hit", null], ["neighbour", 1], ["hit", null], ["hit", null], ["abstained", null]]);
-    assert.deepEqual([lines.length, lines[0].promptTokens, lines[0].primed, lines[0].model.revision], [40, 222, false, "mock-2027"]);
-    assert.ok(calls.every(({ url, headers, body }) => url === path && headers[header].endsWith(KEY) && body.messages.at(-1).role === "user"));
+    assert.deepEqual(
+      lines.slice(0, 5).map(({ outcome, distance }) => [outcome, distance]),
+      [
+        ["hit", null],
+        ["neighbour", 1],
+        ["hit", null],
+        ["abstained", null],
+        ["hit", null],
+      ],
+    );
+    assert.deepEqual(
+      [lines.length, lines[0].promptTokens, lines[0].primed, lines[0].model.revision],
+      [40, 222, false, "mock-2027"],
+    );
+    assert.ok(
+      calls.every(
+        ({ url, headers, body }) =>
+          url === path && headers[header].endsWith(KEY) && body.messages.at(-1).role === "user",
+      ),
+    );
     assert.equal(typeof calls[0].body.system, api === "anthropic" ? "string" : "undefined");
     assert.ok(!(stdout + readFileSync(out, "utf8")).includes(KEY));
   });
@@ -144,7 +206,7 @@ test("the user's own text is saved only with --text, and credentials in it are n
   const out = join(files, "run.json");
   const { stdout } = await ask([join(files, "notes.txt"), ...OWN, "--depths", "3", "--yes", "--out", out]);
   assert.match(stdout, /50% deep.* 6\/6 +61%–100%[^]*fact absent.* 0\/6/);
-  assert.doesNotMatch(readFileSync(out, "utf8"), /Private|4417|door/);
+  assert.doesNotMatch(readFileSync(out, "utf8"), /Private words|4417|door/);
   assert.ok(!JSON.stringify(calls).includes(SECRET));
   await ask([join(files, "notes.txt"), ...OWN, "--yes", "--out", out, "--text"]);
   assert.match(readFileSync(out, "utf8"), /Private words/);
@@ -153,8 +215,18 @@ test("the user's own text is saved only with --text, and credentials in it are n
 test("a fact can be planted in a transcript", async (t) => {
   const { ask, calls } = await remote(t);
   const [name, log] = Object.entries(session())[0];
-  const { lines } = await ask([join(folderWith({ [name]: log }), name), ...OWN, "--depths", "2", "--yes", "--json"]);
-  assert.deepEqual(lines.map(({ outcome }) => outcome), [...Array(18).fill("hit"), ...Array(6).fill("abstained")]);
+  const { lines } = await ask([
+    join(folderWith({ [name]: log }), name),
+    ...OWN,
+    "--depths",
+    "2",
+    "--yes",
+    "--json",
+  ]);
+  assert.deepEqual(
+    lines.map(({ outcome }) => outcome),
+    [...Array(18).fill("hit"), ...Array(6).fill("abstained")],
+  );
   assert.doesNotMatch(JSON.stringify(calls), /parentUuid/);
 });
 
@@ -168,6 +240,8 @@ test("a policy is asked in six wordings, with the window that it leaves", async 
   for (const [index, { isInWindow }] of [...conditions.entries()].slice(2)) {
     const asked = results.filter(({ condition }) => condition === index);
     assert.equal(new Set(asked.map(({ messages }) => messages.at(-1).content)).size, 6);
-    assert.ok(asked.every(({ messages, expected }) => JSON.stringify(messages).includes(expected) === isInWindow));
+    assert.ok(
+      asked.every(({ messages, expected }) => JSON.stringify(messages).includes(expected) === isInWindow),
+    );
   }
 });

@@ -314,16 +314,32 @@ test("the CLI fits, remembers its edits, and exits with 1 if it cannot", () => {
 });
 
 test("encrypted search results are sized, and a file's size is learnt from the bill", async () => {
-  const found = { type: "web_search_result", url: "https://example.com", title: "A", encrypted_content: "QUJD".repeat(10_000) };
-  const search = [{ type: "server_tool_use", id: "s1", name: "web_search", input: {} }, { type: "web_search_tool_result", tool_use_id: "s1", content: [found] }];
-  const searched = withMore(anthropic, loop(anthropic, 0), [{ role: "assistant", content: search }, { role: "user", content: "Thanks." }]);
+  const found = {
+    type: "web_search_result",
+    url: "https://example.com",
+    title: "A",
+    encrypted_content: "QUJD".repeat(10_000),
+  };
+  const search = [
+    { type: "server_tool_use", id: "s1", name: "web_search", input: {} },
+    { type: "web_search_tool_result", tool_use_id: "s1", content: [found] },
+  ];
+  const searched = withMore(anthropic, loop(anthropic, 0), [
+    { role: "assistant", content: search },
+    { role: "user", content: "Thanks." },
+  ]);
   assert.ok((await count(searched)).buckets.toolResults > 6_000);
 
   const request = loop(FORMATS.gemini, 0);
-  request.contents[0].parts.push({ fileData: { mimeType: "video/mp4", fileUri: "https://example.com/a.mp4" } });
+  request.contents[0].parts.push({
+    fileData: { mimeType: "video/mp4", fileUri: "https://example.com/a.mp4" },
+  });
   const window = await createWindow({ budget: 50_000 });
   const fitted = await window.fit(request);
   assert.match(fitted.notices[0], /size it does not show/);
   assert.ok(window.observe(fitted, { promptTokenCount: 18_000 }).accepted);
-  assert.deepEqual([(await window.fit(request)).after, (await window.fit(loop(FORMATS.gemini, 0))).after], [18_000, fitted.after]);
+  assert.deepEqual(
+    [(await window.fit(request)).after, (await window.fit(loop(FORMATS.gemini, 0))).after],
+    [18_000, fitted.after],
+  );
 });

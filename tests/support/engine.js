@@ -4,7 +4,8 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { ModelThread } from "../../dist/lib/recall/model-thread.js";
 
-const weightsIn = async (folder) => (await readdir(folder)).filter((name) => name.endsWith(".safetensors")).map((name) => join(folder, name));
+const weightsIn = async (folder) =>
+  (await readdir(folder)).filter((name) => name.endsWith(".safetensors")).map((name) => join(folder, name));
 const configIn = (folder) => readFileSync(join(folder, "config.json"), "utf8");
 
 /** Each pass is `[tokens, chunk]`, and has the cache that the one before left. */
@@ -23,7 +24,9 @@ export async function logitsInBrowser(browser, site, folder, passes, onGpu) {
   const page = await browser.newPage();
   try {
     await page.goto(`${site.url}lab.html`);
-    const input = await page.evaluateHandle(() => Object.assign(document.createElement("input"), { type: "file", multiple: true }));
+    const input = await page.evaluateHandle(() =>
+      Object.assign(document.createElement("input"), { type: "file", multiple: true }),
+    );
     await page.evaluate((element) => document.documentElement.append(element), input);
     await input.setInputFiles(await weightsIn(folder));
     const run = async (order) => {
@@ -38,7 +41,9 @@ export async function logitsInBrowser(browser, site, folder, passes, onGpu) {
   }
 }
 
-export const largestGap = (a, b) => a.reduce((gap, value, index) => Math.max(gap, Math.abs(value - b[index])), 0);
+export const largestGap = (a, b) =>
+  a.reduce((gap, value, index) => Math.max(gap, Math.abs(value - b[index])), 0);
 
 /** The largest gap to PyTorch's ten highest logits. */
-export const gapToTop = (logits, top10) => Math.max(...top10.map(([token, logit]) => Math.abs(logits[token] - logit)));
+export const gapToTop = (logits, top10) =>
+  Math.max(...top10.map(([token, logit]) => Math.abs(logits[token] - logit)));

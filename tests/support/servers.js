@@ -2,7 +2,11 @@
 import { json } from "node:stream/consumers";
 import { listen } from "./browser.js";
 
-const CORS = { "access-control-allow-origin": "*", "access-control-allow-headers": "*, authorization", "access-control-expose-headers": "*" };
+const CORS = {
+  "access-control-allow-origin": "*",
+  "access-control-allow-headers": "*, authorization",
+  "access-control-expose-headers": "*",
+};
 export const COMMIT = "0123456789abcdef0123456789abcdef01234567";
 
 /** Serves the files under any ID. Set `cut` to a name, and that file's download breaks off. */
@@ -14,7 +18,8 @@ export async function hub(files) {
     const bytes = Buffer.from(files[name]);
     response.writeHead(200, { ...CORS, "content-length": bytes.length, "x-repo-commit": COMMIT });
     if (method === "GET") state.downloads.push(name);
-    if (method === "GET" && state.cut === name) return response.write(bytes.subarray(0, 100), () => response.destroy());
+    if (method === "GET" && state.cut === name)
+      return response.write(bytes.subarray(0, 100), () => response.destroy());
     return response.end(bytes);
   });
   return Object.assign(state, server);
@@ -35,13 +40,25 @@ export async function provider(intercept = () => undefined) {
   const calls = [];
   const server = await listen(async (request, response) => {
     if (request.method === "OPTIONS") return response.writeHead(204, CORS).end();
-    const call = { url: request.url, headers: request.headers, body: await json(request), time: performance.now() };
+    const call = {
+      url: request.url,
+      headers: request.headers,
+      body: await json(request),
+      time: performance.now(),
+    };
     calls.push(call);
     const text = edgeReader(call.body.messages.map(({ content }) => content).join("\n"));
     const reply = call.url.endsWith("/messages")
-      ? { content: [{ type: "text", text }], stop_reason: "end_turn", usage: { input_tokens: 200, cache_read_input_tokens: 22 } }
+      ? {
+          content: [{ type: "text", text }],
+          stop_reason: "end_turn",
+          usage: { input_tokens: 200, cache_read_input_tokens: 22 },
+        }
       : { choices: [{ message: { content: text }, finish_reason: "stop" }], usage: { prompt_tokens: 222 } };
-    const [status, body, headers] = (await intercept(call, calls.length)) ?? [200, { model: "mock-2027", ...reply }];
+    const [status, body, headers] = (await intercept(call, calls.length)) ?? [
+      200,
+      { model: "mock-2027", ...reply },
+    ];
     return response.writeHead(status, { ...CORS, ...headers }).end(JSON.stringify(body));
   });
   return { ...server, calls };

@@ -2,8 +2,8 @@
 
 use ctxscope_core::report::{BlockGroup, BlockRow, BucketDetail, CallDetail, thousands};
 use ctxscope_core::{Basis, Bucket};
-use ctxscope_ui::figures::{change, colour, dollars, figure, meter, percent, plural, swatch, tokens};
 use ctxscope_ui::Shared;
+use ctxscope_ui::figures::{change, colour, dollars, figure, meter, percent, plural, swatch, tokens};
 use yew::prelude::*;
 
 use crate::reader::read;

@@ -3,9 +3,9 @@
 use ctxscope_core::Basis;
 use ctxscope_core::cache::{Break, Diff, Side};
 use ctxscope_core::report::CallRef;
+use ctxscope_ui::Shared;
 use ctxscope_ui::controls::Dialog;
 use ctxscope_ui::figures::{call_name, tokens};
-use ctxscope_ui::Shared;
 use yew::prelude::*;
 
 use crate::breaks::{explanation, loss};

@@ -5,7 +5,6 @@ use ctxscope_core::{Basis, ThreadKind};
 use ctxscope_ui::figures::{brief, cost, dollars, figure, limit_source, percent, plural};
 use yew::prelude::*;
 
-
 const SKIPPED_SHOWN: usize = 20;
 
 pub fn headline(report: &Report) -> Html {

@@ -1,8 +1,8 @@
 //! A block's text, in a dialog.
 
 use ctxscope_core::report::BlockText;
-use ctxscope_ui::controls::Dialog;
 use ctxscope_ui::Shared;
+use ctxscope_ui::controls::Dialog;
 use yew::prelude::*;
 
 use crate::engine::{self, Command};

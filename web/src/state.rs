@@ -96,17 +96,22 @@ impl State {
                     replay.policies = rows;
                 }
                 self.replays += 1;
-                self.replayed = Some(Shared::new(Replayed { settings, replay, number: self.replays, recall: None }));
+                self.replayed =
+                    Some(Shared::new(Replayed { settings, replay, number: self.replays, recall: None }));
             }
             Event::Recall(recall) => {
-                if let Some(replayed) = self.replayed.as_mut().filter(|replayed| replayed.number == recall.number) {
+                if let Some(replayed) =
+                    self.replayed.as_mut().filter(|replayed| replayed.number == recall.number)
+                {
                     *replayed = Shared::new(Replayed { recall: Some(recall), ..(**replayed).clone() });
                 }
             }
             Event::Tokenizers(tokenizers) => self.tokenizers = tokenizers,
             Event::Dragging(dragging) => self.dragging = dragging,
             Event::Idle(error) => (self.progress, self.preview, self.error) = (None, None, error),
-            Event::Cancelled => *self = Self { generation: self.generation, replays: self.replays, ..Self::default() },
+            Event::Cancelled => {
+                *self = Self { generation: self.generation, replays: self.replays, ..Self::default() }
+            }
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use ctxscope_core::report::{CallRef, Overview, Report, ToolCost, ToolStatus, thousands};
 use ctxscope_core::{Basis, ThreadKind};
-use ctxscope_ui::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
 use ctxscope_ui::Shared;
+use ctxscope_ui::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
 use yew::prelude::*;
 
 use crate::reader::read;

@@ -19,7 +19,9 @@ function startWorker(): void {
   worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), {
     type: "module",
   });
-  worker.addEventListener("message", ({ data }: MessageEvent<string | File[]>) => (typeof data === "string" ? listener(data) : onFiles(data)));
+  worker.addEventListener("message", ({ data }: MessageEvent<string | File[]>) =>
+    typeof data === "string" ? listener(data) : onFiles(data),
+  );
   worker.addEventListener("error", (event) => emit({ idle: `The engine stopped: ${event.message}` }));
   post({ type: "start" });
 }
@@ -81,7 +83,8 @@ export function openLab(settings: string, number: number): void {
   post({ type: "files" });
   addEventListener("message", async ({ source, origin, data }: MessageEvent<"ready" | object>) => {
     if (source !== lab || origin !== location.origin) return;
-    if (data === "ready") lab.postMessage({ files: await files, settings: JSON.parse(settings) as object }, origin);
+    if (data === "ready")
+      lab.postMessage({ files: await files, settings: JSON.parse(settings) as object }, origin);
     else emit({ recall: { ...data, number } });
   });
 }

@@ -5,8 +5,14 @@ export interface Dropped {
 }
 
 export function chooseFiles(folder: boolean, onChosen: (files: Dropped[]) => void): void {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory: folder });
-  input.addEventListener("change", () => onChosen([...input.files!].map((file) => ({ path: file.webkitRelativePath || file.name, file }))));
+  const input = Object.assign(document.createElement("input"), {
+    type: "file",
+    multiple: true,
+    webkitdirectory: folder,
+  });
+  input.addEventListener("change", () =>
+    onChosen([...input.files!].map((file) => ({ path: file.webkitRelativePath || file.name, file }))),
+  );
   input.click();
 }
 

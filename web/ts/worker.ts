@@ -72,7 +72,11 @@ async function handle(command: Command): Promise<void> {
       return show([await exampleRun()], 0);
     case "files":
       // The lab has the example itself.
-      return postMessage(session!.candidates[session!.index]!.replay ? [] : session!.files.map((file) => new File([bytesOf(file)], file.name)));
+      return postMessage(
+        session!.candidates[session!.index]!.replay
+          ? []
+          : session!.files.map((file) => new File([bytesOf(file)], file.name)),
+      );
     case "replay": {
       const { replayRun } = await import("./lib/replay.js");
       return emit(

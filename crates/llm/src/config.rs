@@ -43,7 +43,9 @@ impl Config {
         let value: Value = serde_json::from_str(json).map_err(|_| "config.json is not valid JSON.")?;
         let kind = value["model_type"].as_str().unwrap_or("unknown");
         if !matches!(kind, "qwen2" | "llama") {
-            return Err(format!("Only Qwen2 and Llama models can be run, and this one is of the type {kind}."));
+            return Err(format!(
+                "Only Qwen2 and Llama models can be run, and this one is of the type {kind}."
+            ));
         }
         let unusual = [
             ("quantization_config", !value["quantization_config"].is_null()),
@@ -55,11 +57,23 @@ impl Config {
         if let Some((setting, _)) = unusual.into_iter().find(|(_, is_set)| *is_set) {
             return Err(format!("This model's {setting} is not supported."));
         }
-        let file = File::deserialize(&value).map_err(|error| format!("config.json is incomplete: {error}."))?;
-        let (heads, kv_heads) = (file.num_attention_heads, file.num_key_value_heads.unwrap_or(file.num_attention_heads));
+        let file =
+            File::deserialize(&value).map_err(|error| format!("config.json is incomplete: {error}."))?;
+        let (heads, kv_heads) =
+            (file.num_attention_heads, file.num_key_value_heads.unwrap_or(file.num_attention_heads));
         let head_size = file.head_dim.unwrap_or(file.hidden_size / heads.max(1));
-        let sizes = [file.vocab_size, file.hidden_size, file.intermediate_size, file.num_hidden_layers, heads, head_size];
-        if sizes.iter().any(|size| !(1..=1 << 20).contains(size)) || !heads.is_multiple_of(kv_heads) || head_size % 2 == 1 {
+        let sizes = [
+            file.vocab_size,
+            file.hidden_size,
+            file.intermediate_size,
+            file.num_hidden_layers,
+            heads,
+            head_size,
+        ];
+        if sizes.iter().any(|size| !(1..=1 << 20).contains(size))
+            || !heads.is_multiple_of(kv_heads)
+            || head_size % 2 == 1
+        {
             return Err("The sizes in config.json do not make a model.".into());
         }
         Ok(Self {
@@ -78,7 +92,7 @@ impl Config {
         })
     }
 
-        fn layer_weights(&self) -> f64 {
+    fn layer_weights(&self) -> f64 {
         self.hidden as f64 * (2 * (self.heads + self.kv_heads) * self.head_size + 3 * self.inner) as f64
     }
 
@@ -96,7 +110,11 @@ impl Config {
 
 /// In f32, as PyTorch has them: at a position in the thousands the rounding shows in the logits.
 fn frequencies(config: &Value, head_size: usize) -> Result<Vec<f32>> {
-    let rope = if config["rope_parameters"].is_object() { &config["rope_parameters"] } else { &config["rope_scaling"] };
+    let rope = if config["rope_parameters"].is_object() {
+        &config["rope_parameters"]
+    } else {
+        &config["rope_scaling"]
+    };
     let number = |key: &str| rope[key].as_f64().or(config[key].as_f64()).map(|number| number as f32);
     let (theta, factor) = (number("rope_theta").unwrap_or(10_000.0), number("factor").unwrap_or(1.0));
     let plain = (0..head_size).step_by(2).map(|pair| 1.0 / theta.powf(pair as f32 / head_size as f32));
@@ -104,10 +122,13 @@ fn frequencies(config: &Value, head_size: usize) -> Result<Vec<f32>> {
         "default" => Ok(plain.collect()),
         "linear" => Ok(plain.map(|frequency| frequency / factor).collect()),
         "llama3" => {
-            let [low, high, trained] = ["low_freq_factor", "high_freq_factor", "original_max_position_embeddings"].map(|key| number(key).unwrap_or(1.0));
+            let [low, high, trained] =
+                ["low_freq_factor", "high_freq_factor", "original_max_position_embeddings"]
+                    .map(|key| number(key).unwrap_or(1.0));
             // Slow rotations are slowed further, fast ones are left, and those between are blended.
             let blended = |frequency: f32| {
-                let kept = ((trained * frequency / std::f32::consts::TAU - low) / (high - low)).clamp(0.0, 1.0);
+                let kept =
+                    ((trained * frequency / std::f32::consts::TAU - low) / (high - low)).clamp(0.0, 1.0);
                 (1.0 - kept) * frequency / factor + kept * frequency
             };
             Ok(plain.map(blended).collect())

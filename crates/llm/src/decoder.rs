@@ -2,10 +2,10 @@
 //!
 //! Shapes use T for the tokens in hand, S for all tokens so far, and D for the size of a head.
 
-use burn::tensor::activation::{silu, softmax};
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use crate::config::Config;
+use crate::exponentials::{shares, swish};
 use crate::weights::{Layer, Linear, Weights};
 
 /// Tokens that go through the layers together. More would not make better use of the weights.
@@ -36,15 +36,16 @@ struct Positions {
 
 impl Linear {
     fn apply(&self, x: Tensor<2>) -> Tensor<2> {
-        let product = x.matmul(self.weight.clone().transpose());
-        self.bias.iter().fold(product, |product, bias| product + bias.clone())
+        self.bias.iter().fold(self.weight.times(x), |product, bias| product + bias.clone())
     }
 }
 
 impl Decoder {
     pub fn new(config: Config, weights: Weights, device: Device) -> Self {
         let (size, half) = (config.head_size, config.head_size / 2);
-        let entry = |from: usize, to: usize| f32::from(u8::from(to == from + half)) - f32::from(u8::from(from == to + half));
+        let entry = |from: usize, to: usize| {
+            f32::from(u8::from(to == from + half)) - f32::from(u8::from(from == to + half))
+        };
         let half_turn: Vec<f32> = (0..size * size).map(|index| entry(index / size, index % size)).collect();
         let half_turn = Tensor::from_data(TensorData::new(half_turn, [size, size]), &device);
         Self { cache: vec![None; config.layers], tokens: Vec::new(), half_turn, config, weights, device }
@@ -53,7 +54,8 @@ impl Decoder {
     /// Drops what is cached beyond the start that `tokens` share with it. Returns how many of them are cached, which
     /// is never all: the last is needed for its logits.
     pub fn rewind(&mut self, tokens: &[u32]) -> usize {
-        let shared = self.tokens.iter().zip(&tokens[..tokens.len() - 1]).take_while(|(old, new)| old == new).count();
+        let shared =
+            self.tokens.iter().zip(&tokens[..tokens.len() - 1]).take_while(|(old, new)| old == new).count();
         self.tokens.truncate(shared);
         shared
     }
@@ -76,17 +78,28 @@ impl Decoder {
             x = x.clone() + feed_forward(layer, self.norm(x, &layer.mlp_norm));
         }
         let x = self.norm(x, &self.weights.norm);
-        Some(Tensor::cat(self.weights.head.iter().map(|block| x.clone().matmul(block.clone().transpose())).collect(), 1))
+        Some(Tensor::cat(
+            self.weights.head.iter().map(|block| x.clone().matmul(block.clone().transpose())).collect(),
+            1,
+        ))
     }
 
     fn embed(&self, tokens: &[u32]) -> Tensor<2> {
         let block_rows = self.weights.embeddings[0].dims()[0] as u32;
         let rows = self.weights.embeddings.iter().zip(0..).filter_map(|(block, number)| {
-            let is_here: Vec<f32> = tokens.iter().map(|token| f32::from(u8::from(token / block_rows == number))).collect();
+            let is_here: Vec<f32> =
+                tokens.iter().map(|token| f32::from(u8::from(token / block_rows == number))).collect();
             is_here.contains(&1.0).then_some(())?;
-            let rows: Vec<i32> = tokens.iter().zip(&is_here).map(|(token, &here)| (token % block_rows) as i32 * here as i32).collect();
+            let rows: Vec<i32> = tokens
+                .iter()
+                .zip(&is_here)
+                .map(|(token, &here)| (token % block_rows) as i32 * here as i32)
+                .collect();
             let rows = Tensor::<1, Int>::from_data(TensorData::new(rows, [tokens.len()]), &self.device);
-            Some(block.clone().select(0, rows) * Tensor::from_data(TensorData::new(is_here, [tokens.len(), 1]), &self.device))
+            Some(
+                block.clone().select(0, rows)
+                    * Tensor::from_data(TensorData::new(is_here, [tokens.len(), 1]), &self.device),
+            )
         });
         rows.reduce(|sum, rows| sum + rows).expect("the tokens are in the vocabulary")
     }
@@ -100,7 +113,9 @@ impl Decoder {
     fn positions(&self, count: usize) -> Positions {
         let (first, frequencies) = (self.tokens.len(), &self.config.frequencies);
         let table = |wave: fn(f32) -> f32| {
-            let row = |position: usize| frequencies.iter().chain(frequencies).map(move |frequency| wave(position as f32 * frequency));
+            let row = |position: usize| {
+                frequencies.iter().chain(frequencies).map(move |frequency| wave(position as f32 * frequency))
+            };
             let values: Vec<f32> = (first..first + count).flat_map(row).collect();
             Tensor::from_data(TensorData::new(values, [count, 1, self.config.head_size]), &self.device)
         };
@@ -110,7 +125,8 @@ impl Decoder {
     /// Rotary embedding of a chunk's last rows: [T, heads × D] to [T, heads, D].
     fn rotate(&self, x: Tensor<2>, positions: &Positions) -> Tensor<3> {
         let ([count, width], size) = (x.dims(), self.config.head_size);
-        let [cos, sin] = [&positions.cos, &positions.sin].map(|table| table.clone().narrow(0, table.dims()[0] - count, count));
+        let [cos, sin] = [&positions.cos, &positions.sin]
+            .map(|table| table.clone().narrow(0, table.dims()[0] - count, count));
         let turned = x.clone().reshape([count * width / size, size]).matmul(self.half_turn.clone());
         x.reshape([count, width / size, size]) * cos + turned.reshape([count, width / size, size]) * sin
     }
@@ -124,7 +140,9 @@ impl Decoder {
         let append = |old: Option<Tensor<3>>, new: Tensor<3>| {
             let roomy = match old {
                 Some(old) if old.dims()[1] >= end => old,
-                Some(old) if first > 0 => empty().slice_assign([0..kv_heads, 0..first, 0..head_size], old.narrow(1, 0, first)),
+                Some(old) if first > 0 => {
+                    empty().slice_assign([0..kv_heads, 0..first, 0..head_size], old.narrow(1, 0, first))
+                }
                 _ => empty(),
             };
             roomy.slice_assign([0..kv_heads, first..end, 0..head_size], new.swap_dims(0, 1))
@@ -139,15 +157,24 @@ impl Decoder {
         let (&Config { heads, kv_heads, head_size, .. }, count) = (&self.config, x.dims()[0]);
         let (group, first) = (heads / kv_heads, self.tokens.len() - count);
         let [keys, values] = self.cache[index].as_ref().expect("they were stored");
-        let queries = self.rotate(self.weights.layers[index].query.apply(x), positions).mul_scalar((head_size as f32).sqrt().recip());
+        let queries = self
+            .rotate(self.weights.layers[index].query.apply(x), positions)
+            .mul_scalar((head_size as f32).sqrt().recip());
         let block = |start: usize| {
             let rows = QUERY_BLOCK.min(count - start);
             let seen = first + start + rows;
-            let queries = queries.clone().narrow(0, start, rows).reshape([rows, kv_heads, group * head_size]).swap_dims(0, 1);
+            let queries = queries
+                .clone()
+                .narrow(0, start, rows)
+                .reshape([rows, kv_heads, group * head_size])
+                .swap_dims(0, 1);
             let keys = keys.clone().narrow(1, 0, seen).swap_dims(1, 2); // [kv_heads, D, S]
             let scores = queries.reshape([kv_heads, rows * group, head_size]).matmul(keys); // [kv_heads, T × group, S]
-            let mixed = softmax(self.masked(scores, group), 2).matmul(values.clone().narrow(1, 0, seen));
-            mixed.reshape([kv_heads, rows, group * head_size]).swap_dims(0, 1).reshape([rows, heads * head_size])
+            let mixed = shares(self.masked(scores, group)).matmul(values.clone().narrow(1, 0, seen));
+            mixed
+                .reshape([kv_heads, rows, group * head_size])
+                .swap_dims(0, 1)
+                .reshape([rows, heads * head_size])
         };
         Tensor::cat((0..count).step_by(QUERY_BLOCK).map(block).collect(), 0)
     }
@@ -159,7 +186,8 @@ impl Decoder {
         if rows == 1 {
             return scores;
         }
-        let row = |row: usize| (0..rows).map(move |column| if column > row / group { -1e30_f32 } else { 0.0 });
+        let row =
+            |row: usize| (0..rows).map(move |column| if column > row / group { -1e30_f32 } else { 0.0 });
         let mask = TensorData::new((0..stacked).flat_map(row).collect(), [1, stacked, rows]);
         let corner = Tensor::from_data(mask, &self.device) + scores.clone().narrow(2, seen - rows, rows);
         scores.slice_assign([0..kv_heads, 0..stacked, seen - rows..seen], corner)
@@ -168,5 +196,5 @@ impl Decoder {
 
 /// `down(silu(gate(x)) * up(x))`
 fn feed_forward(layer: &Layer, x: Tensor<2>) -> Tensor<2> {
-    layer.down.apply(silu(layer.gate.apply(x.clone())) * layer.up.apply(x))
+    layer.down.apply(swish(layer.gate.apply(x.clone())) * layer.up.apply(x))
 }

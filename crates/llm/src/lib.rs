@@ -4,6 +4,8 @@
 
 mod config;
 mod decoder;
+mod exponentials;
+mod matrix;
 mod weights;
 
 use std::sync::{Arc, OnceLock};
@@ -43,14 +45,23 @@ pub fn describe(config: &str, tokens: usize) -> Result<String> {
 }
 
 async fn gpu() -> Result<Device> {
-    let (device, setup) = Device::wgpu_options().init_with_setup_async().await.map_err(|error| format!("The GPU cannot be used: {error}"))?;
-    setup.device.set_device_lost_callback(|_, message| _ = GPU_FAILURE.set(format!("The GPU was lost: {message}")));
-    setup.device.on_uncaptured_error(Arc::new(|error: wgpu::Error| _ = GPU_FAILURE.set(format!("The GPU failed: {error}"))));
+    let (device, setup) = Device::wgpu_options()
+        .init_with_setup_async()
+        .await
+        .map_err(|error| format!("The GPU cannot be used: {error}"))?;
+    setup
+        .device
+        .set_device_lost_callback(|_, message| _ = GPU_FAILURE.set(format!("The GPU was lost: {message}")));
+    setup.device.on_uncaptured_error(Arc::new(|error: wgpu::Error| {
+        _ = GPU_FAILURE.set(format!("The GPU failed: {error}"))
+    }));
     Ok(device)
 }
 
 fn checked<T, E: std::fmt::Display>(read: std::result::Result<T, E>) -> Result<T> {
-    GPU_FAILURE.get().map_or(read.map_err(|error| format!("The GPU failed: {error}")), |failure| Err(failure.clone()))
+    GPU_FAILURE
+        .get()
+        .map_or(read.map_err(|error| format!("The GPU failed: {error}")), |failure| Err(failure.clone()))
 }
 
 #[wasm_bindgen]
@@ -66,7 +77,12 @@ impl Loader {
     pub async fn open(config: String, headers: Vec<String>, on_gpu: bool) -> Result<Self> {
         let config = Config::parse(&config)?;
         let reads = weights::reads(&config, &headers)?;
-        Ok(Self { config, reads, device: if on_gpu { gpu().await? } else { Device::flex() }, loaded: Loaded::default() })
+        Ok(Self {
+            config,
+            reads,
+            device: if on_gpu { gpu().await? } else { Device::flex() },
+            loaded: Loaded::default(),
+        })
     }
 
     /// The JSON of `[{file, start, end}]`. Each must be passed to `add`, in order.
@@ -96,7 +112,8 @@ pub struct Model {
 impl Model {
     /// The likeliest next token.
     pub async fn next(&mut self, tokens: Vec<u32>) -> Result<u32> {
-        checked(self.run(&tokens, CHUNK)?.argmax(1).try_into_scalar_async::<i32>().await).map(|token| token as u32)
+        checked(self.run(&tokens, CHUNK)?.argmax(1).try_into_scalar_async::<i32>().await)
+            .map(|token| token as u32)
     }
 
     /// For checks against other implementations, and of one size of chunk against another.
@@ -110,7 +127,7 @@ impl Model {
             return Err("The tokenizer does not belong to this model.".into());
         }
         let new = &tokens[self.decoder.rewind(tokens)..];
-                // Of equal size, so that no pass over the weights is for a few tokens.
+        // Of equal size, so that no pass over the weights is for a few tokens.
         let mut chunks = new.chunks(new.len().div_ceil(new.len().div_ceil(chunk)));
         let last = chunks.next_back().expect("there is a new token");
         chunks.for_each(|chunk| _ = self.decoder.feed(chunk, false));

@@ -18,7 +18,12 @@ fn trial(value: Value) -> Option<Trial> {
     let Case { messages, answer_prefix, expected } = Case::deserialize(value).ok()?;
     let expected = if expected.is_number() { expected.to_string() } else { expected.as_str()?.trim().into() };
     let is_whole = !messages.is_empty() && !expected.is_empty();
-    is_whole.then(|| Trial { condition: 0, messages, answer_prefix: answer_prefix.unwrap_or_default(), expected })
+    is_whole.then(|| Trial {
+        condition: 0,
+        messages,
+        answer_prefix: answer_prefix.unwrap_or_default(),
+        expected,
+    })
 }
 
 /// `text` is JSON values one after another, or an array of them.
@@ -26,12 +31,18 @@ pub(crate) fn plan(text: &str) -> Result<Plan> {
     let invalid = |message: String| Error::new(ErrorCode::BadInput, message);
     let mut trials = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter() {
-        let values = match value.map_err(|error| invalid(format!("The cases are not whole JSON: {error}.")))? {
-            Value::Array(values) => values,
-            value => vec![value],
-        };
+        let values =
+            match value.map_err(|error| invalid(format!("The cases are not whole JSON: {error}.")))? {
+                Value::Array(values) => values,
+                value => vec![value],
+            };
         for value in values {
-            let lacking = || invalid(format!("Case {} needs messages with text, and an expected answer.", trials.len() + 1));
+            let lacking = || {
+                invalid(format!(
+                    "Case {} needs messages with text, and an expected answer.",
+                    trials.len() + 1
+                ))
+            };
             trials.push(trial(value).ok_or_else(lacking)?);
         }
     }

@@ -6,7 +6,11 @@ const HEADER: &str = "version,started,experiment,model,revision,device,precision
 
 /// Quoted, and kept from being taken for a formula.
 fn text(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) { "'" } else { "" };
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
+        "'"
+    } else {
+        ""
+    };
     format!("\"{guard}{}\"", text.replace('"', "\"\""))
 }
 
@@ -15,7 +19,14 @@ impl Run {
     pub fn csv(&self) -> String {
         let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
         let model = &self.model;
-        let shared = [Some(&self.started), Some(&self.title), Some(&model.id), model.revision.as_ref(), Some(&model.device), model.precision.as_ref()];
+        let shared = [
+            Some(&self.started),
+            Some(&self.title),
+            Some(&model.id),
+            model.revision.as_ref(),
+            Some(&model.device),
+            model.precision.as_ref(),
+        ];
         let shared = shared.map(|cell| text(cell.map_or("", String::as_str))).join(",");
         let mut csv = format!("{HEADER}\r\n");
         for result in &self.results {

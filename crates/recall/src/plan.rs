@@ -19,7 +19,10 @@ pub enum Experiment {
     Cases(String),
     /// Made with the `windows` option. `isPrivate` unless the transcript is our own example.
     #[serde(rename_all = "camelCase")]
-    Policies { replay: Box<Replay>, is_private: bool },
+    Policies {
+        replay: Box<Replay>,
+        is_private: bool,
+    },
 }
 
 /// What a run's conditions vary in.

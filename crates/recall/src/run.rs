@@ -66,8 +66,11 @@ pub struct Run {
 
 impl Run {
     pub fn parse(json: &str) -> Result<Self> {
-        let invalid = |cause: &str| Error::new(ErrorCode::BadInput, format!("This is not a recall run that can be opened: {cause}."));
-        let value: serde_json::Value = serde_json::from_str(json).map_err(|_| invalid("it is not whole JSON"))?;
+        let invalid = |cause: &str| {
+            Error::new(ErrorCode::BadInput, format!("This is not a recall run that can be opened: {cause}."))
+        };
+        let value: serde_json::Value =
+            serde_json::from_str(json).map_err(|_| invalid("it is not whole JSON"))?;
         if value["version"].as_u64() > Some(VERSION.into()) {
             return Err(invalid("it was saved by a newer ctxscope"));
         }
@@ -80,9 +83,18 @@ impl Run {
     pub fn shareable(&self) -> Self {
         let mut run = self.clone();
         for result in run.results.iter_mut().filter(|_| self.is_private) {
-            let neighbour = result.neighbour.take().map(|neighbour| Neighbour { line: String::new(), ..neighbour });
+            let neighbour =
+                result.neighbour.take().map(|neighbour| Neighbour { line: String::new(), ..neighbour });
             let (answer, expected, answer_prefix) = Default::default();
-            *result = Answered { tokens: Vec::new(), messages: Vec::new(), answer, expected, answer_prefix, neighbour, ..*result };
+            *result = Answered {
+                tokens: Vec::new(),
+                messages: Vec::new(),
+                answer,
+                expected,
+                answer_prefix,
+                neighbour,
+                ..*result
+            };
         }
         run
     }
@@ -90,9 +102,15 @@ impl Run {
     /// All that tells one run from another at a glance.
     pub fn provenance(&self) -> String {
         let ModelInfo { id, revision, device, precision } = &self.model;
-        let is_commit = |revision: &str| revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let revision = revision.as_deref().map_or("revision unknown", |revision| if is_commit(revision) { &revision[..8] } else { revision });
+        let is_commit =
+            |revision: &str| revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let revision = revision.as_deref().map_or("revision unknown", |revision| {
+            if is_commit(revision) { &revision[..8] } else { revision }
+        });
         let primed = if self.is_primed { "answers begun for it" } else { "answers not begun" };
-        format!("{id} · {revision} · {device} · {} · {primed}", precision.as_deref().unwrap_or("precision unknown"))
+        format!(
+            "{id} · {revision} · {device} · {} · {primed}",
+            precision.as_deref().unwrap_or("precision unknown")
+        )
     }
 }

@@ -6,9 +6,26 @@ use ts_rs::TS;
 use crate::Trial;
 
 const ABSTENTIONS: [&str; 20] = [
-    "not know", "don't know", "not listed", "not found", "not in the", "not available", "not provided", "not mentioned",
-    "not specified", "not given", "not sure", "not have", "don't have", "doesn't", "does not", "unknown", "unable",
-    "cannot", "can't", "no information",
+    "not know",
+    "don't know",
+    "not listed",
+    "not found",
+    "not in the",
+    "not available",
+    "not provided",
+    "not mentioned",
+    "not specified",
+    "not given",
+    "not sure",
+    "not have",
+    "don't have",
+    "doesn't",
+    "does not",
+    "unknown",
+    "unable",
+    "cannot",
+    "can't",
+    "no information",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -43,7 +60,8 @@ pub struct Verdict {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] = [Self::Hit, Self::Neighbour, Self::Invented, Self::Abstained, Self::Unanswered, Self::NotRun];
+    pub const ALL: [Self; 6] =
+        [Self::Hit, Self::Neighbour, Self::Invented, Self::Abstained, Self::Unanswered, Self::NotRun];
 
     pub fn label(self) -> &'static str {
         ["hit", "another value", "invented", "abstained", "no answer", "not run"][self as usize]
@@ -54,7 +72,8 @@ impl Outcome {
 pub(crate) fn holds(text: &str, value: &str) -> bool {
     let (text, value) = (text.to_lowercase(), value.to_lowercase());
     let joins = |c: char| c.is_ascii_alphanumeric();
-    text.match_indices(&value).any(|(at, _)| !text[..at].ends_with(joins) && !text[at + value.len()..].starts_with(joins))
+    text.match_indices(&value)
+        .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + value.len()..].starts_with(joins))
 }
 
 fn is_number(text: &str) -> bool {
@@ -63,15 +82,23 @@ fn is_number(text: &str) -> bool {
 
 /// The values in an answer that could be meant as `expected`: numbers for a number, else words with a digit.
 fn values<'a>(answer: &'a str, expected: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_part = |c: char| if is_number(expected) { c.is_ascii_digit() } else { c.is_alphanumeric() || "-_".contains(c) };
-    answer.split(move |c| !is_part(c)).filter(|word| word.len() >= expected.len().min(3) && word.contains(|c: char| c.is_ascii_digit()))
+    let is_part = |c: char| {
+        if is_number(expected) { c.is_ascii_digit() } else { c.is_alphanumeric() || "-_".contains(c) }
+    };
+    answer
+        .split(move |c| !is_part(c))
+        .filter(|word| word.len() >= expected.len().min(3) && word.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether more tokens could not change the outcome.
 pub fn is_decided(answer: &str, expected: &str) -> bool {
     // The last word may yet grow.
     let settled = answer.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
-    if is_number(expected) { values(settled, expected).any(|value| value.len() == expected.len()) } else { holds(settled, expected) }
+    if is_number(expected) {
+        values(settled, expected).any(|value| value.len() == expected.len())
+    } else {
+        holds(settled, expected)
+    }
 }
 
 /// `is_cut_off` if the answer reached the limit of tokens.
@@ -85,7 +112,9 @@ pub fn judge(trial: &Trial, answer: &str, is_cut_off: bool) -> Verdict {
     let lower = answer.to_lowercase().replace('’', "'");
     let (outcome, line) = match said.map(line_of) {
         _ if fitting.map_or(holds(answer, expected), |value| value == expected) => (Outcome::Hit, None),
-        _ if fitting.is_none() && ABSTENTIONS.iter().any(|words| lower.contains(words)) => (Outcome::Abstained, None),
+        _ if fitting.is_none() && ABSTENTIONS.iter().any(|words| lower.contains(words)) => {
+            (Outcome::Abstained, None)
+        }
         Some(Some(line)) => (Outcome::Neighbour, Some(line)),
         None if is_cut_off || !answer.contains(char::is_alphanumeric) => (Outcome::Unanswered, None),
         _ => (Outcome::Invented, None),
@@ -105,7 +134,12 @@ mod tests {
 
     fn verdict(expected: &str, answer: &str, is_cut_off: bool) -> (Outcome, Option<i64>) {
         let text = "Case 55501 is on 1111.\nCase 55502 is on 2222, shard pay-7a.\nCase 55503 is on 3333, shard pay-9.";
-        let trial = Trial { condition: 0, messages: vec![ChatMessage::new("user", text.into())], answer_prefix: String::new(), expected: expected.into() };
+        let trial = Trial {
+            condition: 0,
+            messages: vec![ChatMessage::new("user", text.into())],
+            answer_prefix: String::new(),
+            expected: expected.into(),
+        };
         let Verdict { outcome, neighbour } = judge(&trial, answer, is_cut_off);
         (outcome, neighbour.and_then(|neighbour| neighbour.distance))
     }
@@ -133,9 +167,18 @@ mod tests {
 
     #[test]
     fn stopping_early_never_changes_an_outcome() {
-        for (expected, answer) in [("3333", " 33334 or 3333."), ("3333", "Case 55503: 2222, not 3333"), ("pay-7a", "pay-7ab, no, pay-7a. I cannot be sure")] {
-            let end = (0..answer.len()).find(|&end| is_decided(&answer[..end], expected)).unwrap_or(answer.len());
-            assert_eq!(verdict(expected, &answer[..end], false), verdict(expected, answer, false), "{answer}");
+        for (expected, answer) in [
+            ("3333", " 33334 or 3333."),
+            ("3333", "Case 55503: 2222, not 3333"),
+            ("pay-7a", "pay-7ab, no, pay-7a. I cannot be sure"),
+        ] {
+            let end =
+                (0..answer.len()).find(|&end| is_decided(&answer[..end], expected)).unwrap_or(answer.len());
+            assert_eq!(
+                verdict(expected, &answer[..end], false),
+                verdict(expected, answer, false),
+                "{answer}"
+            );
         }
         assert!(is_decided(" 3333.", "3333") && !is_decided(" 3333", "3333"));
     }

@@ -45,6 +45,11 @@ fn wilson(hits: usize, trials: usize) -> (f64, f64, f64) {
 }
 
 impl Tally {
+    /// Such as "44–100%"; empty without trials.
+    pub fn interval(&self) -> String {
+        self.rate.map(|(_, low, high)| format!("{:.0}–{:.0}%", low * 100.0, high * 100.0)).unwrap_or_default()
+    }
+
     pub fn of<'a>(results: impl Iterator<Item = &'a Answered>) -> Self {
         let (mut outcomes, mut sizes) = ([0; Outcome::ALL.len()], Vec::new());
         for result in results {
@@ -53,7 +58,12 @@ impl Tally {
         }
         let trials = outcomes.iter().sum::<usize>() - outcomes[Outcome::NotRun as usize];
         let rate = (trials > 0).then(|| wilson(outcomes[Outcome::Hit as usize], trials));
-        Self { outcomes, trials, rate, prompt_tokens: sizes.iter().sum::<u64>().checked_div(sizes.len() as u64) }
+        Self {
+            outcomes,
+            trials,
+            rate,
+            prompt_tokens: sizes.iter().sum::<u64>().checked_div(sizes.len() as u64),
+        }
     }
 }
 
@@ -62,14 +72,31 @@ impl Run {
     pub fn points(&self) -> Vec<Point> {
         let mut results = vec![Vec::new(); self.conditions.len()];
         self.results.iter().for_each(|result| results[result.condition].push(result));
-        results.into_iter().enumerate().map(|(condition, results)| Point { condition, tally: Tally::of(results.into_iter()) }).collect()
+        results
+            .into_iter()
+            .enumerate()
+            .map(|(condition, results)| Point { condition, tally: Tally::of(results.into_iter()) })
+            .collect()
     }
 
     pub fn by_policy(&self) -> Vec<PolicyRecall> {
-        let mut names: Vec<&String> = self.conditions.iter().filter(|condition| self.axis == Axis::Policy && condition.x.is_some()).map(|condition| &condition.label).collect();
+        let mut names: Vec<&String> = self
+            .conditions
+            .iter()
+            .filter(|condition| self.axis == Axis::Policy && condition.x.is_some())
+            .map(|condition| &condition.label)
+            .collect();
         names.dedup();
-        let results = |name: &'_ String| self.results.iter().filter(|result| self.conditions[result.condition].label == *name).collect::<Vec<_>>();
-        names.into_iter().map(|name| PolicyRecall { name: name.clone(), tally: Tally::of(results(name).into_iter()) }).collect()
+        let results = |name: &'_ String| {
+            self.results
+                .iter()
+                .filter(|result| self.conditions[result.condition].label == *name)
+                .collect::<Vec<_>>()
+        };
+        names
+            .into_iter()
+            .map(|name| PolicyRecall { name: name.clone(), tally: Tally::of(results(name).into_iter()) })
+            .collect()
     }
 }
 
@@ -83,7 +110,8 @@ mod tests {
         for (hits, trials) in [(0, 6), (5, 6), (6, 6), (27, 32), (6, 32)] {
             let (rate, low, high) = wilson(hits, trials);
             let is_accepted = |p: &f64| (rate - p).abs() <= Z_95 * (p * (1.0 - p) / trials as f64).sqrt();
-            let accepted: Vec<f64> = (0..=10_000).map(|step| f64::from(step) / 1e4).filter(is_accepted).collect();
+            let accepted: Vec<f64> =
+                (0..=10_000).map(|step| f64::from(step) / 1e4).filter(is_accepted).collect();
             assert!((accepted[0] - low).abs() < 2e-4 && (accepted[accepted.len() - 1] - high).abs() < 2e-4);
         }
     }

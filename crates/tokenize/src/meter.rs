@@ -74,13 +74,16 @@ impl Meter {
     pub fn add_up<'b>(
         &self,
         blocks: impl Iterator<Item = (&'b Block, Size, bool)>,
-        settings: &Settings, unsized_tokens: i32) -> Result<Measure> {
+        settings: &Settings,
+        unsized_tokens: i32,
+    ) -> Result<Measure> {
         let (mut tally, mut tokens, mut after) = (Tally::default(), Vec::new(), None);
         let (mut thinking, keeps_thinking) = (Vec::new(), self.family.keeps_thinking(settings));
         let mut unsized_blocks = 0;
         for (block, mut size, opens_message) in blocks {
             if size.guess.is_some_and(Guess::is_wild) {
-                (size.tokens, unsized_blocks) = (size.tokens.saturating_add(unsized_tokens), unsized_blocks + 1);
+                (size.tokens, unsized_blocks) =
+                    (size.tokens.saturating_add(unsized_tokens), unsized_blocks + 1);
             }
             let opens_turn = block.opens_turn(after.replace(block.role));
             if opens_turn && !keeps_thinking {

@@ -116,7 +116,9 @@ impl Sizer<'_> {
                 self.texts(style.result(name, &if is_json { parsed(text) } else { text.into() }))?
             }
             Kind::Thinking { .. } if family.thinking == Retention::Never => 0,
-            Kind::Thinking { sealed_bytes } | Kind::Summary { sealed_bytes } | Kind::Sealed { bytes: sealed_bytes } => {
+            Kind::Thinking { sealed_bytes }
+            | Kind::Summary { sealed_bytes }
+            | Kind::Sealed { bytes: sealed_bytes } => {
                 let sealed = sealed_bytes.saturating_sub(family.sealed.overhead_bytes);
                 // Short thinking is shown whole. Otherwise the text is a summary, or there is none.
                 if text.is_empty() || f64::from(sealed) > text.len() as f64 * 1.1 + 40.0 {

@@ -91,9 +91,16 @@ impl Session {
 
 /// Returns the JSON of `[observation, calibration]`.
 #[wasm_bindgen]
-pub fn observe(calibration: String, model: &str, counted: f64, usage: String, unsized_blocks: u32) -> JsResult<String> {
+pub fn observe(
+    calibration: String,
+    model: &str,
+    counted: f64,
+    usage: String,
+    unsized_blocks: u32,
+) -> JsResult<String> {
     let mut calibration: Calibration = parse(calibration)?;
-    let observation = calibration.observe(model, (counted as i64, unsized_blocks), billed_input(&parse::<Value>(usage)?));
+    let observation =
+        calibration.observe(model, (counted as i64, unsized_blocks), billed_input(&parse::<Value>(usage)?));
     Ok(json(&(observation, calibration)))
 }
 

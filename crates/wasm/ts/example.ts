@@ -45,7 +45,10 @@ const SAID = new Map([
 
 export const EXAMPLE_OPTIONS: ReplayOptions = {
   budget: 6_000,
-  facts: [{ text: BADGE, about: "the badge that work orders go under" }, { text: COMPRESSOR, about: "the faulty compressor" }],
+  facts: [
+    { text: BADGE, about: "the badge that work orders go under" },
+    { text: COMPRESSOR, about: "the faulty compressor" },
+  ],
   repeatable: READ_ONLY,
   policies: [
     "full",

@@ -40,7 +40,17 @@ function isTrimmer(policy: unknown): policy is Trimmer {
 
 /** The run must have been counted. */
 export function replayRun(run: Run, options: ReplayOptions): Promise<Replay> {
-  const { policies: listed, policy: single, facts, plant, thread, columns, windows, summarize, ...rest } = options;
+  const {
+    policies: listed,
+    policy: single,
+    facts,
+    plant,
+    thread,
+    columns,
+    windows,
+    summarize,
+    ...rest
+  } = options;
   const policies = listed ?? (single === undefined ? undefined : [single]);
   const trim = async ({ policy, items, budget }: TrimQuestion): Promise<number[]> => {
     const places = new Map(items.map((item, place) => [item, place]));

@@ -129,12 +129,14 @@ impl Window {
 
         let mut whole = View::default();
         pieces.into_iter().for_each(|piece| whole.add(piece));
-        let measure =
-            |view: &mut View| digests.measure(request, view, input.calibration.unsized_tokens).inspect(|_| view.overhead += input.unseen);
+        let measure = |view: &mut View| {
+            digests
+                .measure(request, view, input.calibration.unsized_tokens)
+                .inspect(|_| view.overhead += input.unseen)
+        };
         measure(&mut whole)?;
         let before = whole.total();
-        let Resumed { mut view, batch, reports, still_valid } =
-            resume(whole, state, &self.options, api);
+        let Resumed { mut view, batch, reports, still_valid } = resume(whole, state, &self.options, api);
         let first = measure(&mut view)?;
 
         let model = digests.model.as_deref();

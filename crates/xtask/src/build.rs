@@ -13,13 +13,16 @@ const GENERATED: &str = "crates/wasm/ts/generated";
 
 pub fn all(sh: &Shell) -> Result<()> {
     tools::install(sh)?;
-        let engines = [
+    let engines = [
         module(sh, "engine", "ctxscope-wasm", "", "release")?,
         module(sh, "open", "ctxscope-wasm", "open", "release")?,
         module(sh, "llm", "ctxscope-llm", "", "llm")?,
     ];
-    let pages = [module(sh, "page", "ctxscope-web", "", "release")?, module(sh, "lab", "ctxscope-lab", "", "release")?];
-sh.remove_path("dist")?;
+    let pages = [
+        module(sh, "page", "ctxscope-web", "", "release")?,
+        module(sh, "lab", "ctxscope-lab", "", "release")?,
+    ];
+    sh.remove_path("dist")?;
     sh.remove_path(GENERATED)?;
 
     sh.write_file(Path::new(GENERATED).join("types.ts"), typescript::types())?;

@@ -73,7 +73,8 @@ fn test_files(sh: &Shell) -> Result<Vec<String>> {
 fn lint(sh: &Shell) -> Result<()> {
     tools::install(sh)?;
     cmd!(sh, "cargo fmt --all --check").run()?;
-    cmd!(sh, "cargo clippy --workspace --exclude ctxscope-llm --all-targets --all-features -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --workspace --exclude ctxscope-llm --all-targets --all-features -- -D warnings")
+        .run()?;
     // Where it is built, so that Burn's macros and build scripts are compiled once.
     let target = tools::WASM_TARGET;
     cmd!(sh, "cargo clippy --package ctxscope-llm --profile llm --target {target} --target-dir target/wasm/llm -- -D warnings").run()?;

@@ -75,6 +75,9 @@ pub fn labels() -> String {
             "EVIDENCE_LABELS",
             Evidence::ALL.map(|evidence| (json!(evidence), evidence.label())).into(),
         )
-        + &constant("OUTCOME_LABELS", ctxscope_recall::Outcome::ALL.map(|outcome| (json!(outcome), outcome.label())).into())
+        + &constant(
+            "OUTCOME_LABELS",
+            ctxscope_recall::Outcome::ALL.map(|outcome| (json!(outcome), outcome.label())).into(),
+        )
         + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
 }

@@ -65,7 +65,9 @@ extern "C" {
 }
 
 pub fn start(listener: impl Fn(Event) + 'static) {
-    let parse = move |json: String| listener(serde_json::from_str(&json).unwrap_or_else(|error| Event::Failed(error.to_string())));
+    let parse = move |json: String| {
+        listener(serde_json::from_str(&json).unwrap_or_else(|error| Event::Failed(error.to_string())))
+    };
     start_bridge(&Closure::<dyn Fn(String)>::new(parse).into_js_value());
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use ctxscope_core::report::thousands;
 use ctxscope_recall::{Axis, Outcome, Point, Run, Tally};
-use ctxscope_ui::figures::{dollars, percent, swatch};
+use ctxscope_ui::figures::{dollars, swatch};
 use yew::prelude::*;
 
 use crate::state::{Action, Dispatch, on};
@@ -38,7 +38,9 @@ pub fn Results(Props { run, overlaid, dispatch }: &Props) -> Html {
         move |_| with_text.set(!*with_text)
     };
     let points = run.points();
-    let is_seen = |outcome: &Outcome| (*outcome as usize) < 4 || points.iter().any(|point| point.tally.outcomes[*outcome as usize] > 0);
+    let is_seen = |outcome: &Outcome| {
+        (*outcome as usize) < 4 || points.iter().any(|point| point.tally.outcomes[*outcome as usize] > 0)
+    };
     html! {
         <>
             <section class="card" aria-label="Results">
@@ -72,7 +74,8 @@ fn table(run: &Run, points: &[Point], dispatch: &Dispatch) -> Html {
         let (condition, started) = (&run.conditions[index], run.started.clone());
         let Tally { outcomes, trials, rate, prompt_tokens } = *tally;
         let counts = || Outcome::ALL.into_iter().zip(outcomes).filter(|&(_, count)| count > 0);
-        let told: Vec<String> = counts().map(|(outcome, count)| format!("{count} {}", outcome.label())).collect();
+        let told: Vec<String> =
+            counts().map(|(outcome, count)| format!("{count} {}", outcome.label())).collect();
         html! {
             <tr>
                 <th scope="row">
@@ -85,7 +88,7 @@ fn table(run: &Run, points: &[Point], dispatch: &Dispatch) -> Html {
                 }
                 <td>{ prompt_tokens.map(|tokens| thousands(tokens as i64)) }</td>
                 <td><strong>{ rate.map(|_| format!("{}/{trials}", outcomes[0])) }</strong></td>
-                <td class="muted">{ rate.map(|(_, low, high)| format!("{}–{}", percent(low), percent(high))) }</td>
+                <td class="muted">{ tally.interval() }</td>
                 <td>
                     <span class="outcomes" role="img" aria-label={told.join(", ")} title={told.join(", ")}>
                         { for counts().map(|(outcome, count)| html! { <span class={outcome_class(outcome)} style={format!("flex:{count}")}>{ count }</span> }) }
@@ -94,7 +97,9 @@ fn table(run: &Run, points: &[Point], dispatch: &Dispatch) -> Html {
             </tr>
         }
     };
-    let columns = ["Condition", "Run's cost", "In the window", "Tokens", "Hits", "95% interval", "Outcomes"].into_iter().enumerate();
+    let columns = ["Condition", "Run's cost", "In the window", "Tokens", "Hits", "95% interval", "Outcomes"]
+        .into_iter()
+        .enumerate();
     html! {
         <table>
             <thead><tr>{ for columns.filter(|(index, _)| is_of_policies || !(1..3).contains(index)).map(|(_, name)| html! { <th scope="col">{ name }</th> }) }</tr></thead>

@@ -13,7 +13,13 @@ fn can_overlay(shown: &Run, other: &Run) -> bool {
 }
 
 pub fn overlaid(state: &State, shown: &Run) -> Vec<Rc<Run>> {
-    state.overlaid.iter().filter_map(|started| state.run(started)).filter(|other| can_overlay(shown, other)).cloned().collect()
+    state
+        .overlaid
+        .iter()
+        .filter_map(|started| state.run(started))
+        .filter(|other| can_overlay(shown, other))
+        .cloned()
+        .collect()
 }
 
 pub fn list(state: &State, dispatch: &Dispatch) -> Html {

@@ -101,11 +101,15 @@ impl State {
                 self.add(*run);
             }
             (Event::Result(result, revision), Some(work)) => {
-                if let Some(run) = self.runs.iter_mut().find(|run| Some(&run.started) == work.run.as_ref()).map(Rc::make_mut) {
+                if let Some(run) =
+                    self.runs.iter_mut().find(|run| Some(&run.started) == work.run.as_ref()).map(Rc::make_mut)
+                {
                     run.model.revision = revision;
                     run.results.push(*result);
                     if work.is_for_viewer {
-                        engine::tell_viewer(&json!({"policies": run.by_policy(), "provenance": run.provenance()}).to_string());
+                        engine::tell_viewer(
+                            &json!({"policies": run.by_policy(), "provenance": run.provenance()}).to_string(),
+                        );
                     }
                 }
             }
@@ -130,7 +134,8 @@ impl Reducible for State {
             Action::Run(resume) => match state.setup.command(resume.as_deref()) {
                 Ok(command) => {
                     engine::send(&command);
-                    let is_for_viewer = state.machine.is_from_viewer && command["experiment"].get("policies").is_some();
+                    let is_for_viewer =
+                        state.machine.is_from_viewer && command["experiment"].get("policies").is_some();
                     (state.work, state.error) = (Some(Work { is_for_viewer, ..Work::default() }), None);
                 }
                 Err(error) => state.error = Some(error),
@@ -148,7 +153,10 @@ impl Reducible for State {
             Action::Delete(started) => {
                 engine::send(&json!({"type": "delete", "started": started}));
                 state.runs.retain(|run| run.started != started);
-                state.shown = state.shown.filter(|shown| *shown != started).or(state.runs.first().map(|run| run.started.clone()));
+                state.shown = state
+                    .shown
+                    .filter(|shown| *shown != started)
+                    .or(state.runs.first().map(|run| run.started.clone()));
             }
             Action::Open(opened) => state.opened = opened,
             Action::DismissError => state.error = None,

@@ -22,10 +22,15 @@ pub fn dialog(run: &Run, index: usize, dispatch: &Dispatch) -> Html {
 }
 
 fn trial(result: &Answered) -> Html {
-    let distance = result.neighbour.as_ref().and_then(|neighbour| neighbour.distance).map(|lines| match lines {
-        0 => ", from the same line".into(),
-        _ => format!(", from {} {}", plural(lines.unsigned_abs() as usize, "line"), if lines < 0 { "before" } else { "after" }),
-    });
+    let distance =
+        result.neighbour.as_ref().and_then(|neighbour| neighbour.distance).map(|lines| match lines {
+            0 => ", from the same line".into(),
+            _ => format!(
+                ", from {} {}",
+                plural(lines.unsigned_abs() as usize, "line"),
+                if lines < 0 { "before" } else { "after" }
+            ),
+        });
     html! {
         <details>
             <summary class="row">

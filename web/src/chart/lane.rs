@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use ctxscope_core::report::{CachePoint, CallRef, Overview, Point};
-use ctxscope_ui::figures::swatch;
 use ctxscope_ui::Shared;
+use ctxscope_ui::figures::swatch;
 use yew::prelude::*;
 
 use super::axis::Axis;

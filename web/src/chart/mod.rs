@@ -10,16 +10,16 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use ctxscope_core::report::{LimitSource, Overview, Point, ThreadReport};
+use ctxscope_ui::Shared;
 use ctxscope_ui::controls::Menu;
 use ctxscope_ui::figures::{figure, plural, thread_name};
-use ctxscope_ui::Shared;
 use web_sys::{Element, HtmlElement};
 use yew::prelude::*;
 
-use limit::LimitField;
 use crate::state::{Action, Dispatch, on};
 use axis::Axis;
 pub use axis::tick_step;
+use limit::LimitField;
 pub use plot::{Stacks, legend, preview_chart};
 
 /// A limit further above the peak than this would flatten the stacks, so it is named but not drawn.

@@ -8,10 +8,10 @@ mod windows;
 use ctxscope_core::budget::Policy;
 use ctxscope_core::replay::{AS_RECORDED, Replay};
 use ctxscope_core::report::{parse_tokens, thousands};
+use ctxscope_recall::PolicyRecall;
+use ctxscope_ui::Shared;
 use ctxscope_ui::controls::Menu;
 use ctxscope_ui::figures::{dollars, plural};
-use ctxscope_ui::Shared;
-use ctxscope_recall::PolicyRecall;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use web_sys::HtmlInputElement;
@@ -111,7 +111,9 @@ pub fn ReplayView(Props { replayed }: &Props) -> Html {
     });
     let measure = {
         let replayed = replayed.clone();
-        move |_| engine::open_lab(&json!(Settings { columns: 0, ..replayed.again() }).to_string(), replayed.number)
+        move |_| {
+            engine::open_lab(&json!(Settings { columns: 0, ..replayed.again() }).to_string(), replayed.number)
+        }
     };
     html! {
         <>
@@ -170,7 +172,8 @@ fn toolbar(replayed: &Shared<Replayed>) -> Html {
         settings.repeatable = list(text, ',');
         true
     });
-    let followed: Vec<&str> = settings.facts.iter().filter_map(|fact| fact.as_str().or(fact["text"].as_str())).collect();
+    let followed: Vec<&str> =
+        settings.facts.iter().filter_map(|fact| fact.as_str().or(fact["text"].as_str())).collect();
     let billed =
         replay.billed_usd.map(|cost| format!(", billed at {}", dollars(cost, false))).unwrap_or_default();
     let unlogged = (replay.not_in_log > 0).then(|| {

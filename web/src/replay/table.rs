@@ -2,7 +2,7 @@
 
 use ctxscope_core::replay::{ExtraCalls, PolicyReplay};
 use ctxscope_core::report::thousands;
-use ctxscope_recall::Tally;
+use ctxscope_recall::{Outcome, PolicyRecall};
 use ctxscope_ui::figures::{brief, dollars, percent, tokens};
 use yew::prelude::*;
 
@@ -26,7 +26,8 @@ const COLUMNS: [(&str, &str); 9] = [
     ),
 ];
 
-const RECALL: (&str, &str) = ("Recall", "Questions that a model answered from the last window, with the 95% interval");
+const RECALL: (&str, &str) =
+    ("Recall", "Questions that a model answered from the last window, with the 95% interval");
 
 pub fn cost(usd: Option<f64>) -> String {
     usd.map_or("–".into(), |usd| format!("~{}", dollars(usd, false)))
@@ -69,9 +70,13 @@ pub fn policies(Replayed { replay, recall, .. }: &Replayed, chosen: usize, choos
                 </td>
                 if let Some(recall) = recall {
                     <td>
-                        if let Some(Tally { outcomes, trials, rate: Some((_, low, high)), .. }) = recall.policies.iter().find(|measured| measured.name == row.name).map(|measured| &measured.tally) {
-                            { format!("{}/{trials}", outcomes[0]) }
-                            <span class="below muted">{ format!("{}–{}", percent(*low), percent(*high)) }</span>
+                        for PolicyRecall { tally, .. } in recall.policies.iter().filter(|measured| measured.name == row.name) {
+                            if tally.trials > 0 {
+                                { format!("{}/{}", tally.outcomes[0], tally.trials) }
+                                <span class="below muted">{ tally.interval() }</span>
+                            } else if tally.outcomes[Outcome::NotRun as usize] > 0 {
+                                <span class="muted" title="The window is longer than this model takes">{ "too long" }</span>
+                            }
                         }
                     </td>
                 }

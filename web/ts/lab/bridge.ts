@@ -17,12 +17,17 @@ export function start(listener: (event: string) => void): void {
     isBusy &&= !data.startsWith('{"idle"');
     listener(data);
   });
-  worker.addEventListener("error", (event) => listener(JSON.stringify({ idle: `The lab's worker stopped: ${event.message}` })));
+  worker.addEventListener("error", (event) =>
+    listener(JSON.stringify({ idle: `The lab's worker stopped: ${event.message}` })),
+  );
   post({ type: "start" });
   addEventListener("beforeunload", (event) => isBusy && event.preventDefault());
-  addEventListener("message", ({ source, origin, data }: MessageEvent<{ files: File[]; settings: object }>) => {
-    if (viewer && source === viewer && origin === location.origin) post({ type: "material", ...data });
-  });
+  addEventListener(
+    "message",
+    ({ source, origin, data }: MessageEvent<{ files: File[]; settings: object }>) => {
+      if (viewer && source === viewer && origin === location.origin) post({ type: "material", ...data });
+    },
+  );
   viewer?.postMessage("ready", location.origin);
 }
 

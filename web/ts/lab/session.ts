@@ -10,7 +10,10 @@ import { fromFolder, fromHub, type ModelFiles } from "../lib/recall/model-files.
 import { newRun, remaining, runTrials } from "../lib/recall/runner.js";
 import { modelCache, saveRun } from "./storage.js";
 
-export type Source = { hub: { id: string; url: string } } | { folder: { name: string; files: File[] } } | { endpoint: EndpointOptions };
+export type Source =
+  | { hub: { id: string; url: string } }
+  | { folder: { name: string; files: File[] } }
+  | { endpoint: EndpointOptions };
 
 export interface Order {
   source: Source;
@@ -72,7 +75,8 @@ export class Session {
   }
 
   readonly #progress: Progress = (label, share) => {
-    if (label === this.#reported.label && performance.now() - this.#reported.time < PROGRESS_INTERVAL_MS) return;
+    if (label === this.#reported.label && performance.now() - this.#reported.time < PROGRESS_INTERVAL_MS)
+      return;
     this.#reported = { label, time: performance.now() };
     emit("progress", { label, share });
   };
@@ -81,14 +85,31 @@ export class Session {
     if ("endpoint" in source) return (this.#answerer = await Endpoint.open(source.endpoint));
     const files: ModelFiles =
       "hub" in source
-        ? await fromHub(source.hub.id, { url: source.hub.url, signal: this.#stopping.signal }, modelCache(source.hub.id))
+        ? await fromHub(
+            source.hub.id,
+            { url: source.hub.url, signal: this.#stopping.signal },
+            modelCache(source.hub.id),
+          )
         : await fromFolder(source.folder.name, new Map(source.folder.files.map((file) => [file.name, file])));
-    const { hardwareConcurrency, deviceMemory = Infinity } = navigator as Navigator & { deviceMemory?: number };
-    const [workers, memoryBytes] = [Math.min(MAX_WORKERS, hardwareConcurrency), Math.min(MEMORY_BYTES, (deviceMemory * 2 ** 30) / 2)];
-    const model = (this.#answerer = new LocalModel(files, { gpu, workers, memoryBytes, progress: this.#progress }));
+    const { hardwareConcurrency, deviceMemory = Infinity } = navigator as Navigator & {
+      deviceMemory?: number;
+    };
+    const [workers, memoryBytes] = [
+      Math.min(MAX_WORKERS, hardwareConcurrency),
+      Math.min(MEMORY_BYTES, (deviceMemory * 2 ** 30) / 2),
+    ];
+    const model = (this.#answerer = new LocalModel(files, {
+      gpu,
+      workers,
+      memoryBytes,
+      progress: this.#progress,
+    }));
     const { bytes } = await model.check();
     if (files.missingBytes > 0)
-      await this.#confirm(`${files.id} is a download of ${megabytes(files.missingBytes)}, which this browser then keeps. It needs up to ${megabytes(bytes)} of memory.`, "Download");
+      await this.#confirm(
+        `${files.id} is a download of ${megabytes(files.missingBytes)}, which this browser then keeps. It needs up to ${megabytes(bytes)} of memory.`,
+        "Download",
+      );
     await model.load();
     return model;
   }
@@ -99,13 +120,23 @@ export class Session {
     try {
       const answerer = await this.#open(order);
       const { info } = answerer;
-      if (resume && (resume.model.id !== info.id || resume.model.device !== info.device || (answerer.canPrime && resume.model.revision !== info.revision)))
-        throw new CtxscopeError("badInput", `That run was made with ${resume.model.id} on ${resume.model.device}. Choose the same model, revision and device to go on with it.`);
+      if (
+        resume &&
+        (resume.model.id !== info.id ||
+          resume.model.device !== info.device ||
+          (answerer.canPrime && resume.model.revision !== info.revision))
+      )
+        throw new CtxscopeError(
+          "badInput",
+          `That run was made with ${resume.model.id} on ${resume.model.device}. Choose the same model, revision and device to go on with it.`,
+        );
       this.#progress("Preparing the prompts", null);
       const plan = await planOf(choice, answerer, this.#progress);
-      const run = resume ?? newRun(plan, answerer, order.isPrimed, "directory" in choice ? choice.directory : null);
+      const run =
+        resume ?? newRun(plan, answerer, order.isPrimed, "directory" in choice ? choice.directory : null);
       const forecast = await answerer.prepare(remaining(plan, run), run.isPrimed);
-      if (forecast.calls || forecast.seconds! > LONG_SECONDS) await this.#confirm(forecastText(forecast, info.device), forecast.calls ? "Send" : "Start");
+      if (forecast.calls || forecast.seconds! > LONG_SECONDS)
+        await this.#confirm(forecastText(forecast, info.device), forecast.calls ? "Send" : "Start");
       emit("started", run);
 
       const [earlier, left] = [run.results.length, run.planned - run.results.length];
@@ -117,7 +148,10 @@ export class Session {
         const whole = done.length > 0 ? (spent * left) / done.length : 0;
         const trust = forecast.seconds === undefined ? 1 : Math.min(1, (3 * done.length) / left);
         const seconds = (trust * whole + (1 - trust) * (forecast.seconds ?? 0)) * (1 - done.length / left);
-        emit("progress", { label: `${run.results.length} of ${run.planned} trials${seconds > 0 ? `, about ${duration(seconds)} left` : ""}`, share: run.results.length / run.planned });
+        emit("progress", {
+          label: `${run.results.length} of ${run.planned} trials${seconds > 0 ? `, about ${duration(seconds)} left` : ""}`,
+          share: run.results.length / run.planned,
+        });
       };
       const onResult = (result: RecallRun["results"][number]): Promise<void> => {
         emit("result", [result, run.model.revision]);

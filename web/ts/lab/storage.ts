@@ -8,7 +8,10 @@ const [MODELS, RUNS] = ["ctxscope-models-v1", "ctxscope-recall-v1"];
 const keyOf = (name: string): string => `https://ctxscope.invalid/${encodeURIComponent(name)}`;
 
 function open(name: string): Promise<Cache> {
-  return globalThis.caches?.open(name) ?? Promise.reject(new Error("this page is not served securely, so it has no storage"));
+  return (
+    globalThis.caches?.open(name) ??
+    Promise.reject(new Error("this page is not served securely, so it has no storage"))
+  );
 }
 
 export function modelCache(model: string): FileCache {
@@ -37,7 +40,9 @@ export async function savedRuns(): Promise<string[]> {
 }
 
 export async function saveRun(run: RecallRun): Promise<void> {
-  await (await open(RUNS)).put(keyOf(run.started), Response.json(run.isPrivate ? (await describe(run)).run : run));
+  await (
+    await open(RUNS)
+  ).put(keyOf(run.started), Response.json(run.isPrivate ? (await describe(run)).run : run));
 }
 
 export async function deleteRun(started: string): Promise<void> {

@@ -10,7 +10,10 @@ import * as storage from "./storage.js";
 interface RunCommand {
   type: "run";
   source: { hub: { id: string; url: string } } | "folder" | { endpoint: EndpointOptions };
-  experiment: { directory: RecallDirectory } | { own: OwnFact & { text: string } } | { policies: { summarize: boolean } };
+  experiment:
+    | { directory: RecallDirectory }
+    | { own: OwnFact & { text: string } }
+    | { policies: { summarize: boolean } };
   device: "auto" | "cpu" | "gpu";
   isPrimed: boolean;
   resume: RecallRun | null;
@@ -38,7 +41,10 @@ async function findGpu(): Promise<{ name: string; isSoftware: boolean } | null> 
   const info = (await gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => null))?.info;
   if (!info) return null;
   const name = info.description || `${info.vendor} ${info.architecture}`.trim() || "unnamed";
-  return { name, isSoftware: info.isFallbackAdapter === true || /swiftshader|llvmpipe|basic render/i.test(name) };
+  return {
+    name,
+    isSoftware: info.isFallbackAdapter === true || /swiftshader|llvmpipe|basic render/i.test(name),
+  };
 }
 
 async function choiceOf({ experiment }: RunCommand): Promise<Choice> {
@@ -53,8 +59,10 @@ async function run(command: RunCommand): Promise<void> {
   const own = (session = new Session());
   try {
     const found = command.device === "cpu" ? null : await findGpu();
-    if (command.device === "gpu" && !found) throw new CtxscopeError("model", "This browser offers no WebGPU adapter.");
-    if (command.source === "folder" && !folder) throw new CtxscopeError("badInput", "Choose the model's folder first.");
+    if (command.device === "gpu" && !found)
+      throw new CtxscopeError("model", "This browser offers no WebGPU adapter.");
+    if (command.source === "folder" && !folder)
+      throw new CtxscopeError("badInput", "Choose the model's folder first.");
     const source: Source = command.source === "folder" ? { folder: folder! } : command.source;
     const gpu = found && (command.device === "gpu" || !found.isSoftware) ? found.name : undefined;
     await own.run({ ...command, source, gpu, choice: await choiceOf(command) });
@@ -95,7 +103,13 @@ async function handle(command: Command): Promise<void> {
       material = { files: [] };
   }
   const [gpu, modelBytes] = await Promise.all([findGpu(), storage.modelBytes()]);
-  emit("machine", { gpu, modelBytes, folder: folder?.name ?? null, material: material.files[0]?.name ?? null, isFromViewer: !!material.settings });
+  emit("machine", {
+    gpu,
+    modelBytes,
+    folder: folder?.name ?? null,
+    material: material.files[0]?.name ?? null,
+    isFromViewer: !!material.settings,
+  });
 }
 
 addEventListener("message", ({ data }: MessageEvent<Command>) => {

@@ -97,7 +97,12 @@ impl Calibration {
     }
 
     /// `billed` is the input of one call, or the reason why there is no such figure.
-    pub fn observe(&mut self, model: &str, (counted, unsized_blocks): (i64, u32), billed: Result<i64, String>) -> Observation {
+    pub fn observe(
+        &mut self,
+        model: &str,
+        (counted, unsized_blocks): (i64, u32),
+        billed: Result<i64, String>,
+    ) -> Observation {
         let expected = counted as f64 * self.scale(model);
         let reason = match billed {
             // The difference is put down to the files, and so goes when they do.

@@ -66,19 +66,29 @@ impl Layout {
                     (UnitKind::Instruction, follows_model && piece.kind != Kind::System)
                 }
             };
-                        let is_aside = |piece: &Piece| system_leads_reply && place > preamble && piece.role == Role::System && piece.kind == Kind::System;
+            let is_aside = |piece: &Piece| {
+                system_leads_reply
+                    && place > preamble
+                    && piece.role == Role::System
+                    && piece.kind == Kind::System
+            };
             // Such a system message makes one step with its reply.
             let (kind, joins) = match before.is_some_and(is_aside) && piece.role != Role::User {
                 true => (UnitKind::Step, true),
                 false if is_aside(piece) && slots.get(place + 1).is_some() => (UnitKind::Step, false),
                 false => (kind, joins),
             };
-            let is_locked = kind == UnitKind::Instruction || piece.is_anchor || piece.is_pinned || matches!(piece.ours, Some(Ours::Pin | Ours::Moved));
-layout.units.push(Unit { slots: place..place + 1, kind, turn, tokens: piece.tokens, is_locked });
+            let is_locked = kind == UnitKind::Instruction
+                || piece.is_anchor
+                || piece.is_pinned
+                || matches!(piece.ours, Some(Ours::Pin | Ours::Moved));
+            layout.units.push(Unit { slots: place..place + 1, kind, turn, tokens: piece.tokens, is_locked });
             layout.join_from(layout.calls[place].unwrap_or(place).min(place - usize::from(joins)));
         }
         // The latest may well be still in force.
-        if let Some(latest) = layout.units.iter_mut().rfind(|unit| slots[unit.slots.start].piece.is_instruction()) {
+        if let Some(latest) =
+            layout.units.iter_mut().rfind(|unit| slots[unit.slots.start].piece.is_instruction())
+        {
             latest.is_locked = true;
         }
         layout
@@ -101,7 +111,8 @@ layout.units.push(Unit { slots: place..place + 1, kind, turn, tokens: piece.toke
 
     /// Whether a slot is part of the system prompt, or an instruction that stands alone.
     pub fn is_standing(&self, piece: &Piece, place: usize) -> bool {
-        piece.is_instruction() && self.units[self.units.partition_point(|unit| unit.slots.end <= place)].is_locked
+        piece.is_instruction()
+            && self.units[self.units.partition_point(|unit| unit.slots.end <= place)].is_locked
     }
 
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Unit> + Clone {
@@ -123,7 +134,9 @@ layout.units.push(Unit { slots: place..place + 1, kind, turn, tokens: piece.toke
 
     /// 1 if the last step is not over: its results are yet to be answered, or it is the start of the reply.
     pub fn open_steps(&self, slots: &[Slot]) -> usize {
-        usize::from(self.is_in_loop(slots) || self.units.last().is_some_and(|last| last.kind == UnitKind::Step))
+        usize::from(
+            self.is_in_loop(slots) || self.units.last().is_some_and(|last| last.kind == UnitKind::Step),
+        )
     }
 
     /// Whether the next call goes on with a reply that called tools.

@@ -64,7 +64,15 @@ pub struct WindowOptions {
 
 impl WindowOptions {
     pub fn parse(options: &Value) -> Result<Self> {
-        let invalid = |error: serde_json::Error| Error::new(ErrorCode::BadInput, format!("An option is invalid: {}.", error.to_string().split(", expected one of").next().unwrap_or_default()));
+        let invalid = |error: serde_json::Error| {
+            Error::new(
+                ErrorCode::BadInput,
+                format!(
+                    "An option is invalid: {}.",
+                    error.to_string().split(", expected one of").next().unwrap_or_default()
+                ),
+            )
+        };
         let options = Self::deserialize(options).map_err(invalid)?;
         options.slots().map(|_| options)
     }

@@ -354,7 +354,9 @@ impl<'a> Planner<'a> {
 
     /// The first of the latest slots, which no stage touches.
     pub(super) fn protected_from(&self, layout: &Layout) -> usize {
-        layout.latest(self.keep_steps.max(layout.open_steps(&self.view.slots)), self.setting.options.keep.as_ref().and_then(|keep| keep.turns).unwrap_or(0),
+        layout.latest(
+            self.keep_steps.max(layout.open_steps(&self.view.slots)),
+            self.setting.options.keep.as_ref().and_then(|keep| keep.turns).unwrap_or(0),
         )
     }
 

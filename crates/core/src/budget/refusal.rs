@@ -87,9 +87,15 @@ impl Planner<'_> {
             .map(|each| format!("{} (~{})", each.what, thousands(each.tokens)))
             .collect();
         let fix = match obstacles.first().map_or("", |largest| &largest.what) {
-            what if what.ends_with("result") && self.setting.fetch_tool.is_some() => "Have that tool return less at a time, or raise the budget",
-            what if what.ends_with("result") && self.setting.options.fetch_tool.is_some() => "It was not offloaded, since the request has no tool of the name in fetchTool",
-            "the latest messages" => "Set keep.steps to 0 if a finished reply may be summarised, or raise the budget",
+            what if what.ends_with("result") && self.setting.fetch_tool.is_some() => {
+                "Have that tool return less at a time, or raise the budget"
+            }
+            what if what.ends_with("result") && self.setting.options.fetch_tool.is_some() => {
+                "It was not offloaded, since the request has no tool of the name in fetchTool"
+            }
+            "the latest messages" => {
+                "Set keep.steps to 0 if a finished reply may be summarised, or raise the budget"
+            }
             what if what.ends_with("result") => {
                 "Shorten that result, give the agent a fetchTool so that it can be offloaded, or raise the budget"
             }

@@ -83,7 +83,8 @@ struct Guard {
 impl Guard {
     fn new(slots: &[Slot], options: &WindowOptions, api: Api) -> Self {
         let layout = Layout::new(slots, api == Api::Messages);
-        let steps = options.keep.as_ref().and_then(|keep| keep.steps).unwrap_or(1).clamp(layout.open_steps(slots), 1);
+        let steps =
+            options.keep.as_ref().and_then(|keep| keep.steps).unwrap_or(1).clamp(layout.open_steps(slots), 1);
         let units = layout
             .units
             .iter()

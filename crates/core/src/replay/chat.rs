@@ -29,8 +29,16 @@ impl ChatMessage {
     /// Tools, calls and results are spelled out as text. Thinking and media are left out, and credentials masked.
     pub(super) fn of_view(view: &View, texts: &dyn Texts) -> Result<Vec<Self>> {
         let (mut messages, preamble) = (Vec::new(), view.preamble());
-        for (place, slot) in view.slots.iter().enumerate().filter(|(_, slot)| !slot.piece.is_thinking() && slot.piece.tokens > 0) {
-            let text = slot.made.as_deref().map_or_else(|| texts.text(slot.piece.source), |made| Ok(made.to_owned()))?;
+        for (place, slot) in view
+            .slots
+            .iter()
+            .enumerate()
+            .filter(|(_, slot)| !slot.piece.is_thinking() && slot.piece.tokens > 0)
+        {
+            let text = slot
+                .made
+                .as_deref()
+                .map_or_else(|| texts.text(slot.piece.source), |made| Ok(made.to_owned()))?;
             let name = slot.piece.name.as_deref().unwrap_or("a tool");
             let (role, lead) = match (slot.piece.role, slot.piece.kind) {
                 (_, Kind::Tool(_)) if place < preamble => ("system", "Tool: ".into()),

@@ -81,7 +81,13 @@ impl Facts {
             );
         }
         let values = options.facts.iter().map(|fact| fact.parts().0.to_owned()).collect();
-        let unseen = |(text, about): (&str, Option<&str>)| Fact { text: mask(text), about: about.map(str::to_owned), is_planted: false, origin: None, first_call: None };
+        let unseen = |(text, about): (&str, Option<&str>)| Fact {
+            text: mask(text),
+            about: about.map(str::to_owned),
+            is_planted: false,
+            origin: None,
+            first_call: None,
+        };
         let listed = options.facts.iter().map(Marked::parts).map(unseen).collect();
         let mut facts = Self { values, listed, ..Self::default() };
         for &(source, call) in sources.iter().filter(|_| !options.facts.is_empty()) {

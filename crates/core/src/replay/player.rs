@@ -81,7 +81,8 @@ impl Player<'_> {
                 preamble: 0,
                 messages: 0,
                 pieces: 0,
-                last_call: None, last_break: None,
+                last_call: None,
+                last_break: None,
             });
             self.advance(conversation, round, &mut row);
             let (usage, trimmed) = self.send(conversation, round, &mut row).await?;
@@ -113,7 +114,8 @@ impl Player<'_> {
                 }
                 followed.push(number);
                 if self.options.windows && last_rounds[&round.conversation] == round.call {
-                    row.last_window = ChatMessage::of_view(trimmed.as_ref().unwrap_or(&conversation.view), self.texts)?;
+                    row.last_window =
+                        ChatMessage::of_view(trimmed.as_ref().unwrap_or(&conversation.view), self.texts)?;
                 }
             }
             self.refetch(conversation, round, &mut row).await?;
@@ -214,7 +216,8 @@ impl Player<'_> {
         &self,
         conversation: &mut Conversation<'_>,
         round: &Round,
-        row: &mut PolicyReplay) -> Result<(Usage, Option<View>)> {
+        row: &mut PolicyReplay,
+    ) -> Result<(Usage, Option<View>)> {
         let mut trimmed = None;
         match &self.strategy {
             Strategy::Recorded => {}

@@ -150,21 +150,24 @@ pub fn push_text(builder: &mut Builder, text: Option<Raw>, place: Place) {
 
 /// Adds a value of a kind that we do not know, as its JSON without any encoded bytes.
 pub fn push_as_json(builder: &mut Builder, value: Raw, place: Place) -> Parsed {
-        /// Returns the size of the encrypted text in it.
+    /// Returns the size of the encrypted text in it.
     fn strip(value: &mut Value) -> usize {
         match value {
             Value::String(text) if is_opaque(text) => text.clear(),
             Value::Array(items) => return items.iter_mut().map(strip).sum(),
             Value::Object(fields) => {
                 fields.shift_remove("cache_control");
-                let sealed = fields.get("encrypted_content").and_then(Value::as_str).map_or(0, |text| text.len() / 4 * 3);
+                let sealed = fields
+                    .get("encrypted_content")
+                    .and_then(Value::as_str)
+                    .map_or(0, |text| text.len() / 4 * 3);
                 return sealed + fields.values_mut().map(strip).sum::<usize>();
             }
             _ => {}
         }
         0
     }
-builder.reading(value.json());
+    builder.reading(value.json());
     let mut value: Value = value.parse()?;
     let sealed = strip(&mut value);
     let kind = place.kind.unwrap_or(injected::INJECTED);

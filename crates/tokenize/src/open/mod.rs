@@ -49,9 +49,16 @@ impl HubModel {
 
     /// The prompt, with `answer` as the start of the reply.
     pub fn encode_begun(&self, messages: &[Value], tools: &[Value], answer: &str) -> Result<Vec<u32>> {
-        let missing = || failure("There is no chat template", "add chat_template.jinja, or a tokenizer_config.json that holds one");
+        let missing = || {
+            failure(
+                "There is no chat template",
+                "add chat_template.jinja, or a tokenizer_config.json that holds one",
+            )
+        };
         let template = self.template.as_ref().ok_or_else(missing)?;
-        let prompt = template.render(messages, tools).map_err(|error| failure("The chat template refused the request", error))?;
+        let prompt = template
+            .render(messages, tools)
+            .map_err(|error| failure("The chat template refused the request", error))?;
         Ok(self.encode(&(prompt + answer))?.into_iter().map(u32::from).collect())
     }
 
@@ -80,7 +87,7 @@ impl OpenModel for HubModel {
         Ok(self.encode(text)?.len())
     }
 
-        fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>> {
+    fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>> {
         self.encode_begun(messages, tools, "")
     }
 }

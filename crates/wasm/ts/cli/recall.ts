@@ -20,7 +20,8 @@ const DEFAULT_MODEL = "Qwen/Qwen2.5-0.5B-Instruct";
 const MEMORY_BYTES = 6e9;
 
 const progress: Progress = (label, share) => {
-  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${printable(label)}${share === null ? "" : ` ${percent(share)}`}`);
+  if (process.stderr.isTTY)
+    process.stderr.write(`\r\x1b[K${printable(label)}${share === null ? "" : ` ${percent(share)}`}`);
 };
 
 function say(text: string): void {
@@ -29,8 +30,15 @@ function say(text: string): void {
 }
 
 async function answererOf({ model, endpoint, api = "openai", workers }: Values): Promise<Answerer> {
-  if (api !== "openai" && api !== "anthropic") throw new CtxscopeError("badInput", "--api takes openai or anthropic.");
-  if (endpoint !== undefined) return Endpoint.open({ api, url: endpoint, model: model ?? "", key: process.env.CTXSCOPE_API_KEY?.trim() ?? "" });
+  if (api !== "openai" && api !== "anthropic")
+    throw new CtxscopeError("badInput", "--api takes openai or anthropic.");
+  if (endpoint !== undefined)
+    return Endpoint.open({
+      api,
+      url: endpoint,
+      model: model ?? "",
+      key: process.env.CTXSCOPE_API_KEY?.trim() ?? "",
+    });
   const [copies, files] = [await wholeNumber("workers", workers), await modelAt(model ?? DEFAULT_MODEL)];
   const memoryBytes = copies === undefined ? Math.min(MEMORY_BYTES, freemem()) : Infinity;
   const local = new LocalModel(files, { workers: copies ?? availableParallelism(), memoryBytes, progress });
@@ -68,7 +76,11 @@ export async function main(args: string[]): Promise<void> {
       printLine(result);
       progress(`Trial ${run.results.length} of ${run.planned}`, null);
     };
-    await runTrials(plan, run, answerer, { lanes: forecast.lanes, toEnd: "cases" in choice, onResult }).finally(async () => {
+    await runTrials(plan, run, answerer, {
+      lanes: forecast.lanes,
+      toEnd: "cases" in choice,
+      onResult,
+    }).finally(async () => {
       progress("", null);
       await save();
       if (!values.json && run.results.length > 0) print(runText(await describe(run)));
@@ -85,9 +97,22 @@ function linePrinter(run: RecallRun): (result: RecallAnswer) => void {
   return (result) => {
     waiting.set(result.trial, result);
     for (; waiting.has(next); waiting.delete(next++)) {
-      const { promptTokens, tokens, answer, outcome, expected, neighbour, seconds, condition } = waiting.get(next)!;
+      const { promptTokens, tokens, answer, outcome, expected, neighbour, seconds, condition } =
+        waiting.get(next)!;
       const { series, label } = run.conditions[condition]!;
-      const line = { promptTokens, tokens, answer, outcome, expected, distance: neighbour?.distance ?? null, series, condition: label, seconds, primed: run.isPrimed, model: run.model };
+      const line = {
+        promptTokens,
+        tokens,
+        answer,
+        outcome,
+        expected,
+        distance: neighbour?.distance ?? null,
+        series,
+        condition: label,
+        seconds,
+        primed: run.isPrimed,
+        model: run.model,
+      };
       process.stdout.write(`${JSON.stringify(line)}\n`);
     }
   };
@@ -95,21 +120,38 @@ function linePrinter(run: RecallRun): (result: RecallAnswer) => void {
 
 function runText({ run, points, provenance }: Described): string[] {
   const isOfPolicies = run.axis === "policy";
-  const shown = Object.values(OUTCOME_LABELS).map((_, index) => index > 0 && (index < 4 || points.some(({ outcomes }) => outcomes[index])));
+  const shown = Object.values(OUTCOME_LABELS).map(
+    (_, index) => index > 0 && (index < 4 || points.some(({ outcomes }) => outcomes[index])),
+  );
   const row = ({ condition, outcomes, trials, rate, promptTokens }: RecallPoint): string[] => {
     const { series, label, isInWindow, costUsd } = run.conditions[condition]!;
     return [
       clip(label, 24),
       clip(isOfPolicies ? series.split(",")[0]! : series, 24),
-      ...(isOfPolicies ? [costUsd === null ? "" : `~${dollars(costUsd)}`, isInWindow === null ? "" : isInWindow ? "yes" : "no"] : []),
+      ...(isOfPolicies
+        ? [
+            costUsd === null ? "" : `~${dollars(costUsd)}`,
+            isInWindow === null ? "" : isInWindow ? "yes" : "no",
+          ]
+        : []),
       promptTokens === null ? "" : whole(promptTokens),
       `${outcomes[0]}/${trials}`,
       rate ? `${percent(rate[1])}–${percent(rate[2])}` : "",
       ...outcomes.filter((_, index) => shown[index]).map((count) => (count > 0 ? String(count) : "")),
     ];
   };
-  const heading = ["", "", ...(isOfPolicies ? ["cost", "in window"] : []), "tokens", "hits", "95%", ...Object.values(OUTCOME_LABELS).filter((_, index) => shown[index])];
-  const facts = isOfPolicies ? [...new Set(run.conditions.filter(({ x }) => x !== null).map(({ series }) => dim(series)))] : [];
+  const heading = [
+    "",
+    "",
+    ...(isOfPolicies ? ["cost", "in window"] : []),
+    "tokens",
+    "hits",
+    "95%",
+    ...Object.values(OUTCOME_LABELS).filter((_, index) => shown[index]),
+  ];
+  const facts = isOfPolicies
+    ? [...new Set(run.conditions.filter(({ x }) => x !== null).map(({ series }) => dim(series)))]
+    : [];
   return [
     `${bold(run.title)}: ${whole(run.results.length)} of ${whole(run.planned)} trials`,
     dim(printable(provenance)),

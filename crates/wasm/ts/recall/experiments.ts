@@ -46,7 +46,11 @@ async function messagesIn(file: HostFile): Promise<ChatMessage[]> {
     return (await replayed([file], { policy: "as-recorded", plant: 0 })).policies[0]!.lastWindow;
   } catch (error) {
     if (!(error instanceof CtxscopeError && error.code === "unknownFormat")) throw error;
-    if (file.size > MAX_TEXT_BYTES) throw new CtxscopeError("tooLarge", `${file.name} is over ${MAX_TEXT_BYTES / 1e6} MB, which no model reads at once.`);
+    if (file.size > MAX_TEXT_BYTES)
+      throw new CtxscopeError(
+        "tooLarge",
+        `${file.name} is over ${MAX_TEXT_BYTES / 1e6} MB, which no model reads at once.`,
+      );
     return [{ role: "user", content: textOf(file).replaceAll("\r\n", "\n").trim() }];
   }
 }
@@ -55,8 +59,14 @@ function summarizer(answerer: Answerer, progress: Progress, failures: unknown[])
   let written = 0;
   return async ({ prompt, maxTokens }) => {
     progress(`Writing summary ${++written}`, null);
-    const question = { messages: [{ role: "user", content: prompt }], prefix: "", maxTokens: Math.min(maxTokens, MAX_SUMMARY_TOKENS) };
-    const { text } = await answerer.answer(question, 0).catch((error: unknown) => (failures.push(error), Promise.reject(error)));
+    const question = {
+      messages: [{ role: "user", content: prompt }],
+      prefix: "",
+      maxTokens: Math.min(maxTokens, MAX_SUMMARY_TOKENS),
+    };
+    const { text } = await answerer
+      .answer(question, 0)
+      .catch((error: unknown) => (failures.push(error), Promise.reject(error)));
     if (text === null) throw new Error("prompt is too long");
     return text;
   };
@@ -66,7 +76,8 @@ async function experimentOf(choice: Choice, answerer: Answerer, progress: Progre
   if ("directory" in choice || "cases" in choice) return choice;
   if ("own" in choice) return { own: { ...choice.own, messages: await messagesIn(choice.file) } };
   // Its calls could not be counted before they are made.
-  if (choice.summarize && !answerer.canPrime) throw new CtxscopeError("badInput", "Only a local model can be the summariser.");
+  if (choice.summarize && !answerer.canPrime)
+    throw new CtxscopeError("badInput", "Only a local model can be the summariser.");
   const [isPrivate, failures]: [boolean, unknown[]] = [choice.files.length > 0, []];
   const summarize = choice.summarize ? summarizer(answerer, progress, failures) : undefined;
   // Facts that are only strings cannot be asked about, so two are planted.
@@ -79,7 +90,14 @@ async function experimentOf(choice: Choice, answerer: Answerer, progress: Progre
 }
 
 export async function planOf(choice: Choice, answerer: Answerer, progress: Progress): Promise<RecallPlan> {
-  const [engine, json] = [await loadOpenEngine(), JSON.stringify(await experimentOf(choice, answerer, progress))];
-  const plan = JSON.parse(guarded(() => engine.planExperiment(json, (text: string) => answerer.count(text)))) as RecallPlan;
-  return "summarize" in choice && choice.summarize ? { ...plan, title: `${plan.title}, summarised by the model` } : plan;
+  const [engine, json] = [
+    await loadOpenEngine(),
+    JSON.stringify(await experimentOf(choice, answerer, progress)),
+  ];
+  const plan = JSON.parse(
+    guarded(() => engine.planExperiment(json, (text: string) => answerer.count(text))),
+  ) as RecallPlan;
+  return "summarize" in choice && choice.summarize
+    ? { ...plan, title: `${plan.title}, summarised by the model` }
+    : plan;
 }

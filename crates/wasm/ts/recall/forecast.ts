@@ -11,8 +11,11 @@ export function megabytes(bytes: number): string {
 }
 
 export function forecastText({ seconds, lanes, calls }: Forecast, device: string): string {
-  if (!calls) return `This will take about ${duration(seconds ?? 0)} on ${device}${lanes > 1 ? `, with ${lanes} workers` : ""}, going by a timed pass.`;
+  if (!calls)
+    return `This will take about ${duration(seconds ?? 0)} on ${device}${lanes > 1 ? `, with ${lanes} workers` : ""}, going by a timed pass.`;
   const [likely, most] = (calls.costUsd ?? []).map((usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`);
-  const cost = likely ? `That is about ${likely} at list prices, and up to ${most} if every answer runs to its limit.` : "This model has no known price.";
+  const cost = likely
+    ? `That is about ${likely} at list prices, and up to ${most} if every answer runs to its limit.`
+    : "This model has no known price.";
   return `This sends ${calls.count.toLocaleString("en")} calls, with about ${calls.inputTokens.toLocaleString("en")} input tokens, to the ${device}. ${cost}`;
 }

@@ -40,7 +40,12 @@ export class LocalModel implements Answerer {
   #loaded!: Loaded;
 
   constructor(files: ModelFiles, options: LocalOptions) {
-    this.info = { id: files.id, revision: files.revision, device: options.gpu ? `WebGPU (${options.gpu})` : "CPU", precision: "f32" };
+    this.info = {
+      id: files.id,
+      revision: files.revision,
+      device: options.gpu ? `WebGPU (${options.gpu})` : "CPU",
+      precision: "f32",
+    };
     [this.#files, this.#options] = [files, options];
   }
 
@@ -49,25 +54,40 @@ export class LocalModel implements Answerer {
     const description = await this.#threads[0]!.describe(this.#files.config, MAX_TOKENS);
     if (this.#options.gpu || description.bytes <= MAX_CPU_BYTES) return description;
     const size = (description.bytes / 1e9).toFixed(1);
-    throw new CtxscopeError("tooLarge", `${this.info.id} needs ${size} GB in full precision, and on the CPU at most ${MAX_CPU_BYTES / 1e9} fit.`);
+    throw new CtxscopeError(
+      "tooLarge",
+      `${this.info.id} needs ${size} GB in full precision, and on the CPU at most ${MAX_CPU_BYTES / 1e9} fit.`,
+    );
   }
 
   async load(): Promise<void> {
     const [description, files] = [await this.check(), await this.#files.load(this.#options.progress)];
-    const text = async (name: string): Promise<string | undefined> => (files.has(name) ? (await blobOf(files.get(name)!)).text() : undefined);
-    const texts = Object.fromEntries(await Promise.all(TOKENIZER_FILES.map(async (name) => [name, await text(name)]))) as TokenizerFiles;
+    const text = async (name: string): Promise<string | undefined> =>
+      files.has(name) ? (await blobOf(files.get(name)!)).text() : undefined;
+    const texts = Object.fromEntries(
+      await Promise.all(TOKENIZER_FILES.map(async (name) => [name, await text(name)])),
+    ) as TokenizerFiles;
     const weights = [...files].flatMap(([name, file]) => (isWeights(name) ? [file] : []));
     const [{ tokenizer }] = await Promise.all([loadOpenModel(texts), this.#fill(this.#threads[0]!, weights)]);
-    const configs = [this.#files.config, await text("generation_config.json"), texts["tokenizer_config.json"]];
+    const configs = [
+      this.#files.config,
+      await text("generation_config.json"),
+      texts["tokenizer_config.json"],
+    ];
     const stops = configs.flatMap((json) => {
-      const { eos_token_id: ids, eos_token: token } = JSON.parse(json ?? "{}") as { eos_token_id?: unknown; eos_token?: string | { content: string } };
+      const { eos_token_id: ids, eos_token: token } = JSON.parse(json ?? "{}") as {
+        eos_token_id?: unknown;
+        eos_token?: string | { content: string };
+      };
       return [ids, token && tokenizer.token(typeof token === "string" ? token : token.content)].flat();
     });
     this.#loaded = { tokenizer, weights, stops, description };
   }
 
   #fill(thread: ModelThread, weights: StoredFile[]): Promise<void> {
-    return thread.load(this.#files.config, weights, !!this.#options.gpu, (share) => this.#options.progress("Loading the weights", share));
+    return thread.load(this.#files.config, weights, !!this.#options.gpu, (share) =>
+      this.#options.progress("Loading the weights", share),
+    );
   }
 
   count(text: string): number {
@@ -77,13 +97,21 @@ export class LocalModel implements Answerer {
   /** Undefined if it is too long. */
   #encode(messages: Question["messages"], prefix: string): [size: number, tokens: Uint32Array | undefined] {
     const tokens = guarded(() => this.#loaded.tokenizer.encode(JSON.stringify(messages), prefix));
-    return [tokens.length, tokens.length <= Math.min(MAX_TOKENS, this.#loaded.description.positions) ? tokens : undefined];
+    return [
+      tokens.length,
+      tokens.length <= Math.min(MAX_TOKENS, this.#loaded.description.positions) ? tokens : undefined,
+    ];
   }
 
   async prepare(groups: RecallPlan["groups"], isPrimed: boolean): Promise<Forecast> {
     const { attentionParity } = this.#loaded.description;
     const work = (tokens: number): number => tokens + (tokens * tokens) / (2 * attentionParity);
-    let [last, longest, units, trials]: [Uint32Array, Uint32Array, number, number] = [new Uint32Array(), new Uint32Array(), 0, 0];
+    let [last, longest, units, trials]: [Uint32Array, Uint32Array, number, number] = [
+      new Uint32Array(),
+      new Uint32Array(),
+      0,
+      0,
+    ];
     for (const trial of groups.flat()) {
       const tokens = this.#encode(trial.messages, isPrimed ? trial.answerPrefix : "")[1];
       if (!tokens) continue;
@@ -95,7 +123,9 @@ export class LocalModel implements Answerer {
 
     const { bytes } = await this.#threads[0]!.describe(this.#files.config, longest.length);
     const fitting = Math.floor(this.#options.memoryBytes / (bytes + WORKING_BYTES));
-    const lanes = this.#options.gpu ? 1 : Math.max(1, Math.min(this.#options.workers, groups.length, fitting));
+    const lanes = this.#options.gpu
+      ? 1
+      : Math.max(1, Math.min(this.#options.workers, groups.length, fitting));
     const added = Array.from({ length: lanes - this.#threads.length }, () => new ModelThread());
     this.#threads.push(...added);
     await Promise.all(added.map((thread) => this.#fill(thread, this.#loaded.weights)));
@@ -110,7 +140,10 @@ export class LocalModel implements Answerer {
     await timed(longest.subarray(0, 24).toReversed());
     const sample = longest.subarray(0, TIMED_TOKENS);
     const [prefill, step] = [await timed(sample), await timed(sample)];
-    return { lanes, seconds: ((units * prefill) / work(sample.length) + trials * ANSWER_TOKENS * step) / lanes };
+    return {
+      lanes,
+      seconds: ((units * prefill) / work(sample.length) + trials * ANSWER_TOKENS * step) / lanes,
+    };
   }
 
   async answer({ messages, prefix, maxTokens, isEnough }: Question, lane: number): Promise<Reply> {

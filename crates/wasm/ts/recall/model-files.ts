@@ -47,39 +47,64 @@ export async function blobOf(file: StoredFile): Promise<Blob> {
 export const isWeights = (name: string): boolean => /^model(-[\w-]+)?\.safetensors$/.test(name);
 
 function checkPresent(id: string, names: string[]): void {
-  const lacking = ["config.json", "tokenizer.json"].find((name) => !names.includes(name)) ?? (!names.some(isWeights) && "model.safetensors");
+  const lacking =
+    ["config.json", "tokenizer.json"].find((name) => !names.includes(name)) ??
+    (!names.some(isWeights) && "model.safetensors");
   if (lacking) throw new CtxscopeError("unreadable", `${id} has no ${lacking}, so it cannot be run.`);
 }
 
 export async function fromFolder(id: string, files: Map<string, StoredFile>): Promise<ModelFiles> {
   checkPresent(id, [...files.keys()]);
-  return { id, revision: null, config: await (await blobOf(files.get("config.json")!)).text(), missingBytes: 0, load: async () => files };
+  return {
+    id,
+    revision: null,
+    config: await (await blobOf(files.get("config.json")!)).text(),
+    missingBytes: 0,
+    load: async () => files,
+  };
 }
 
 export async function fromHub(id: string, hub: Hub, cache: FileCache): Promise<ModelFiles> {
-  if (!HUB_ID.test(id)) throw new CtxscopeError("badInput", `${id} is neither a model's folder nor a hub ID.`);
+  if (!HUB_ID.test(id))
+    throw new CtxscopeError("badInput", `${id} is neither a model's folder nor a hub ID.`);
   const ask = async (name: string, revision: string | null, method = "GET"): Promise<Response> => {
     const headers: Record<string, string> = hub.token ? { authorization: `Bearer ${hub.token}` } : {};
     const url = `${hub.url.replace(/\/+$/, "")}/${id}/resolve/${revision ?? "main"}/${name}`;
-    const response = await fetch(url, { method, headers, signal: hub.signal ?? null }).catch((cause: unknown) => {
-      throw new CtxscopeError("unreadable", `The hub cannot be reached for ${id}: ${messageOf(cause)}.`, { cause });
-    });
+    const response = await fetch(url, { method, headers, signal: hub.signal ?? null }).catch(
+      (cause: unknown) => {
+        throw new CtxscopeError("unreadable", `The hub cannot be reached for ${id}: ${messageOf(cause)}.`, {
+          cause,
+        });
+      },
+    );
     if (response.ok || (response.status === 404 && name !== "config.json")) return response;
-    throw new CtxscopeError("unreadable", `The hub answered ${response.status} for ${id}. Check the ID; a gated model needs a token, or can be opened as a folder.`);
+    throw new CtxscopeError(
+      "unreadable",
+      `The hub answered ${response.status} for ${id}. Check the ID; a gated model needs a token, or can be opened as a folder.`,
+    );
   };
   const survey = async (): Promise<Manifest> => {
-    const response = await ask("config.json", null);
-    const revision = /\b[0-9a-f]{40}\b/.exec(response.headers.get("x-repo-commit") ?? response.url)?.[0] ?? null;
+    const { headers, url: resolved } = await ask("config.json", null, "HEAD");
+    const revision = /\b[0-9a-f]{40}\b/.exec(headers.get("x-repo-commit") ?? resolved)?.[0] ?? null;
     const sizes = async (names: string[]): Promise<[string, number][]> => {
       const heads = await Promise.all(names.map((name) => ask(name, revision, "HEAD")));
-      return heads.flatMap((head, index) => (head.ok ? [[names[index]!, Number(head.headers.get("content-length"))]] : []));
+      return heads.flatMap((head, index) =>
+        head.ok ? [[names[index]!, Number(head.headers.get("content-length"))]] : [],
+      );
     };
     const found = await sizes([...SMALL_FILES, "model.safetensors"]);
     const index = found.some(([name]) => isWeights(name)) ? undefined : await ask(INDEX, revision);
-    const shards = index?.ok ? Object.values(((await index.json()) as { weight_map: Record<string, string> }).weight_map) : [];
+    const shards = index?.ok
+      ? Object.values(((await index.json()) as { weight_map: Record<string, string> }).weight_map)
+      : [];
     found.push(...(await sizes([...new Set(shards)].filter(isWeights))));
     checkPresent(id, ["config.json", ...found.map(([name]) => name)]);
-    return { version: 1, revision, config: await response.text(), sizes: Object.fromEntries(found) };
+    return {
+      version: 1,
+      revision,
+      config: await (await ask("config.json", revision)).text(),
+      sizes: Object.fromEntries(found),
+    };
   };
 
   const saved = await cache.get(MANIFEST);
@@ -104,8 +129,12 @@ export async function fromHub(id: string, hub: Hub, cache: FileCache): Promise<M
         await cache.put(name, response.body!.pipeThrough(counted));
       }
     } catch (cause) {
-      const isFull = cause instanceof Error && (cause.name === "QuotaExceededError" || ("code" in cause && cause.code === "ENOSPC"));
-      const what = isFull ? "There is no room to store it. Clear the saved models, or free some space" : `The download was interrupted (${messageOf(cause)}). Run again to fetch the files that are missing`;
+      const isFull =
+        cause instanceof Error &&
+        (cause.name === "QuotaExceededError" || ("code" in cause && cause.code === "ENOSPC"));
+      const what = isFull
+        ? "There is no room to store it. Clear the saved models, or free some space"
+        : `The download was interrupted (${messageOf(cause)}). Run again to fetch the files that are missing`;
       throw new CtxscopeError("unreadable", `${id} could not be downloaded. ${what}.`, { cause });
     }
     return new Map(await Promise.all(names.map(async (name) => [name, (await cache.get(name))!] as const)));

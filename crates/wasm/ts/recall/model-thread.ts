@@ -25,13 +25,19 @@ export class ModelThread {
       if ("failure" in report) this.#failure ??= report.failure;
       this.#listener?.(report);
     };
-    const fail = (cause: unknown): void => receive({ failure: `The model's engine stopped: ${messageOf(cause)}` });
+    const fail = (cause: unknown): void =>
+      receive({ failure: `The model's engine stopped: ${messageOf(cause)}` });
     if (hasFileSystem) {
-      this.#worker = new (node("worker_threads").Worker)(url, { execArgv: [] }).on("message", receive).on("error", fail);
+      this.#worker = new (node("worker_threads").Worker)(url, { execArgv: [] })
+        .on("message", receive)
+        .on("error", fail);
     } else {
       const worker = (this.#worker = new Worker(url, { type: "module" }));
       worker.addEventListener("message", (event: MessageEvent<Report>) => receive(event.data));
-      worker.addEventListener("error", (event) => (event.preventDefault(), fail(event.message ?? "it could not be loaded")));
+      worker.addEventListener(
+        "error",
+        (event) => (event.preventDefault(), fail(event.message ?? "it could not be loaded")),
+      );
     }
   }
 
@@ -51,7 +57,12 @@ export class ModelThread {
     return this.#order({ describe: config, tokens });
   }
 
-  load(config: string, weights: StoredFile[], onGpu: boolean, progress?: (share: number) => void): Promise<void> {
+  load(
+    config: string,
+    weights: StoredFile[],
+    onGpu: boolean,
+    progress?: (share: number) => void,
+  ): Promise<void> {
     return this.#order({ load: config, weights, onGpu }, progress);
   }
 

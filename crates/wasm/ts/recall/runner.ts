@@ -1,7 +1,16 @@
 // Puts a plan's trials to a model.
 import { loadOpenEngine } from "../engine.js";
 import { guarded } from "../errors.js";
-import type { PolicyRecall, RecallAnswer, RecallDirectory, RecallPlan, RecallPoint, RecallRun, RecallTrial, RecallVerdict } from "../generated/types.js";
+import type {
+  PolicyRecall,
+  RecallAnswer,
+  RecallDirectory,
+  RecallPlan,
+  RecallPoint,
+  RecallRun,
+  RecallTrial,
+  RecallVerdict,
+} from "../generated/types.js";
 import type { Answerer } from "./answerer.js";
 
 /** Enough for an answer that is begun, and for one that first restates the question. */
@@ -24,9 +33,23 @@ export interface Described {
   provenance: string;
 }
 
-export function newRun({ groups, ...plan }: RecallPlan, answerer: Answerer, wantsPrimed: boolean, directory: RecallDirectory | null): RecallRun {
+export function newRun(
+  { groups, ...plan }: RecallPlan,
+  answerer: Answerer,
+  wantsPrimed: boolean,
+  directory: RecallDirectory | null,
+): RecallRun {
   const isPrimed = wantsPrimed && answerer.canPrime && groups.flat().some((trial) => trial.answerPrefix);
-  return { version: 1, started: new Date().toISOString(), ...plan, model: answerer.info, isPrimed, directory, planned: groups.flat().length, results: [] };
+  return {
+    version: 1,
+    started: new Date().toISOString(),
+    ...plan,
+    model: answerer.info,
+    isPrimed,
+    directory,
+    planned: groups.flat().length,
+    results: [],
+  };
 }
 
 /** The groups without the trials that the run has, each trial with its number. */
@@ -34,11 +57,18 @@ export function remaining(plan: RecallPlan, run: RecallRun): (RecallTrial & { nu
   const done = new Set(run.results.map(({ trial }) => trial));
   let number = 0;
   const groups = plan.groups.map((group) => group.map((trial) => ({ ...trial, number: number++ })));
-  return groups.map((group) => group.filter((trial) => !done.has(trial.number))).filter((group) => group.length > 0);
+  return groups
+    .map((group) => group.filter((trial) => !done.has(trial.number)))
+    .filter((group) => group.length > 0);
 }
 
 /** Adds to the run's results. If a trial fails, those before it stay. */
-export async function runTrials(plan: RecallPlan, run: RecallRun, answerer: Answerer, { lanes, toEnd, gate, onResult }: Running): Promise<void> {
+export async function runTrials(
+  plan: RecallPlan,
+  run: RecallRun,
+  answerer: Answerer,
+  { lanes, toEnd, gate, onResult }: Running,
+): Promise<void> {
   const [engine, groups] = [await loadOpenEngine(), remaining(plan, run)];
   const work = async (_: unknown, lane: number): Promise<void> => {
     for (let group = groups.shift(); group; group = groups.shift()) {
@@ -48,11 +78,29 @@ export async function runTrials(plan: RecallPlan, run: RecallRun, answerer: Answ
         const [prefix, start] = [run.isPrimed ? trial.answerPrefix : "", performance.now()];
         const isEnough = toEnd ? undefined : (text: string) => engine.isDecided(text, expected);
         const maxTokens = prefix || toEnd ? PRIMED_TOKENS : UNPRIMED_TOKENS;
-        const { promptTokens, tokens, text, isCutOff } = await answerer.answer({ messages, prefix, maxTokens, isEnough }, lane);
+        const { promptTokens, tokens, text, isCutOff } = await answerer.answer(
+          { messages, prefix, maxTokens, isEnough },
+          lane,
+        );
         const verdict: RecallVerdict =
-          text === null ? { outcome: "notRun", neighbour: null } : (JSON.parse(guarded(() => engine.judge(JSON.stringify(trial), text, isCutOff))) as RecallVerdict);
+          text === null
+            ? { outcome: "notRun", neighbour: null }
+            : (JSON.parse(
+                guarded(() => engine.judge(JSON.stringify(trial), text, isCutOff)),
+              ) as RecallVerdict);
         const seconds = Math.round(performance.now() - start) / 1000;
-        const result = { trial: number, condition, promptTokens, tokens, answer: text ?? "", expected, ...verdict, seconds, messages, answerPrefix: prefix };
+        const result = {
+          trial: number,
+          condition,
+          promptTokens,
+          tokens,
+          answer: text ?? "",
+          expected,
+          ...verdict,
+          seconds,
+          messages,
+          answerPrefix: prefix,
+        };
         run.results.push(result);
         await onResult(result);
       }

@@ -39,7 +39,8 @@ export function budgetOptions(options: WindowOptions): object {
     ...rest
   } = options;
   // Its JSON would be null, as if no budget were given.
-  if (typeof rest.budget === "number" && !Number.isFinite(rest.budget)) return { budget: String(rest.budget) };
+  if (typeof rest.budget === "number" && !Number.isFinite(rest.budget))
+    return { budget: String(rest.budget) };
   // Functions have no JSON, so `where` stays behind.
   return typeof rest.keep === "number" ? { ...rest, keep: { steps: rest.keep } } : rest;
 }

@@ -50,7 +50,7 @@ export class Memory {
   async note(text: string, scope: Scope): Promise<void> {
     if (typeof text !== "string" || !Object.hasOwn(this.#notes, scope))
       throw new CtxscopeError("badInput", "A note is a string, and its scope is window, run or durable.");
-        if (scope !== "durable") return void (this.#notes[scope] = [...new Set([...this.#notes[scope], text])]);
+    if (scope !== "durable") return void (this.#notes[scope] = [...new Set([...this.#notes[scope], text])]);
     if (!this.#store) throw new CtxscopeError("badInput", "A durable note needs a store.");
     // Each reads what the one before it wrote.
     const written = this.#writing.then(async () => {
@@ -63,7 +63,7 @@ export class Memory {
     return written;
   }
 
-endWindow(): void {
+  endWindow(): void {
     this.#notes.window = [];
   }
 

@@ -59,13 +59,12 @@ function partsOf(request: unknown): Parts {
 export function marked({ body, messages }: Parts, { where }: Where = {}): Mark[] {
   if (!where) return [];
   // A result is kept or cleared whole, so a mark on a block in it marks it all.
-  const isMarked = (block: unknown): unknown => isObject(block) && (where(block) || (Array.isArray(block.content) && block.content.some(isMarked)));
+  const isMarked = (block: unknown): unknown =>
+    isObject(block) && (where(block) || (Array.isArray(block.content) && block.content.some(isMarked)));
   const inBlocks = (index: number | null, holder: unknown): Mark[] => {
     const blocks = isObject(holder) && !Array.isArray(holder) ? (holder.content ?? holder.parts) : holder;
     if (!Array.isArray(blocks)) return [];
-    return blocks.flatMap((block: unknown, place): Mark[] =>
-      isMarked(block) ? [[index, place]] : [],
-    );
+    return blocks.flatMap((block: unknown, place): Mark[] => (isMarked(block) ? [[index, place]] : []));
   };
   const holder = isObject(body.config) ? body.config : body;
   return messages

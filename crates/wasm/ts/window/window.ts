@@ -93,7 +93,11 @@ export class ContextWindow {
   /** Corrects later estimates by the usage of the one call that `fitted` was sent in, in any provider's shape. */
   observe(fitted: Sent, usage: unknown): Observation {
     const json = guarded(() =>
-      this.#fitter.engine.observe(...this.#sample(fitted), JSON.stringify(usage) ?? "null", fitted.unsizedBlocks),
+      this.#fitter.engine.observe(
+        ...this.#sample(fitted),
+        JSON.stringify(usage) ?? "null",
+        fitted.unsizedBlocks,
+      ),
     );
     const [observation, calibration] = JSON.parse(json) as [Observation, object];
     this.#calibration = calibration;
@@ -137,25 +141,32 @@ export class ContextWindow {
         "badInput",
         `A fork cannot fork again, and sub-agents nest at most ${DEEPEST_SUBAGENT} deep.`,
       );
-        // With a fitter of its own it need not wait its turn, so a summariser can start one.
+    // With a fitter of its own it need not wait its turn, so a summariser can start one.
     const fitter = new Fitter(this.#fitter.engine, this.#fitter.open, this.#options);
-    const plan = await this.#plan(fitter, source.parts, { branch: { task, turns: fork ? null : checkedNumber("turns", turns) } });
+    const plan = await this.#plan(fitter, source.parts, {
+      branch: { task, turns: fork ? null : checkedNumber("turns", turns) },
+    });
     const { notes, stored } = this.#memory.saved;
-    const own = { stored, notes: fork ? notes : { run: notes?.run }, calibration: this.#calibration, lineage: { depth: depth + 1, isFork: fork } };
-    const window = new ContextWindow(fitter, { ...this.#options, state: { ...(JSON.parse(plan.state!) as WindowState), ...own } });
+    const own = {
+      stored,
+      notes: fork ? notes : { run: notes?.run },
+      calibration: this.#calibration,
+      lineage: { depth: depth + 1, isFork: fork },
+    };
+    const window = new ContextWindow(fitter, {
+      ...this.#options,
+      state: { ...(JSON.parse(plan.state!) as WindowState), ...own },
+    });
     return { request: source.patched(plan.patch, fitter.engine), window: await ContextWindow.ready(window) };
   }
 
-/** @internal */
+  /** @internal */
   static async ready(window: ContextWindow): Promise<ContextWindow> {
     await window.#memory.loadDurableNotes();
     return window;
   }
 
-  #sample({
-    counted,
-    model,
-  }: Sent): [calibration: string, model: string, counted: number] {
+  #sample({ counted, model }: Sent): [calibration: string, model: string, counted: number] {
     if (typeof counted !== "number")
       throw new CtxscopeError("badInput", "The first argument must be what fit returned.");
     return [JSON.stringify(this.#calibration), model ?? "", counted];

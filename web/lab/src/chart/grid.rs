@@ -19,10 +19,10 @@ pub(super) fn draw(run: &Run, all: &[Series], dispatch: &Dispatch) -> Drawing {
             let ink = if rate > 0.6 { "fill:#fff" } else { TEXT };
             let mark = html! {
                 <>
-                    <rect x={format!("{:.1}", middle(column) - width / 2.0 + 1.0)} y={top.to_string()} width={format!("{:.1}", width - 2.0)} height={(ROW - 2.0).to_string()} rx="3" fill="#0a66b0" fill-opacity={format!("{:.2}", 0.06 + 0.94 * rate)} />
-                    if let Some((_, low, high)) = tally.rate.filter(|_| width > 50.0) {
+                    <rect x={format!("{:.1}", middle(column) - width / 2.0 + 1.0)} y={top.to_string()} width={format!("{:.1}", width - 2.0)} height={(ROW - 2.0).to_string()} rx="3" fill="#0a66b0" fill-opacity={format!("{:.2}", 0.12 + 0.88 * rate)} />
+                    if tally.rate.is_some() && width > 50.0 {
                         { text((middle(column), top + 22.0), "middle", ink, &format!("{}/{}", tally.outcomes[0], tally.trials)) }
-                        { text((middle(column), top + 38.0), "middle", ink, &format!("{:.0}–{:.0}%", low * 100.0, high * 100.0)) }
+                        { text((middle(column), top + 38.0), "middle", ink, &tally.interval()) }
                     }
                 </>
             };
@@ -40,5 +40,9 @@ pub(super) fn draw(run: &Run, all: &[Series], dispatch: &Dispatch) -> Drawing {
             { text(((LEFT + WIDTH) / 2.0, bottom + 36.0), "middle", TEXT, "Where the fact is, from the start to the end") }
         </>
     };
-    Drawing { body, bottom: bottom + 44.0, legend: vec![(Some("#0a66b0"), format!("Hits, and their 95% interval · {}", run.provenance()))] }
+    Drawing {
+        body,
+        bottom: bottom + 44.0,
+        legend: vec![(Some("#0a66b0"), format!("Hits, and their 95% interval · {}", run.provenance()))],
+    }
 }

@@ -7,7 +7,6 @@ mod policies;
 use std::rc::Rc;
 
 use ctxscope_recall::{Axis, Condition, Point, Run, Tally};
-use ctxscope_ui::figures::percent;
 use yew::prelude::*;
 
 use crate::state::{Action, Dispatch, on};
@@ -42,11 +41,21 @@ struct Drawing {
 fn series_of<'a>(runs: impl Iterator<Item = &'a Run>) -> Vec<Series<'a>> {
     let mut all: Vec<Series> = Vec::new();
     for run in runs {
-        for (Condition { series, x, .. }, Point { condition, tally }) in run.conditions.iter().zip(run.points()) {
+        for (Condition { series, x, .. }, Point { condition, tally }) in
+            run.conditions.iter().zip(run.points())
+        {
             let Some(x) = *x else { continue };
-            let index = all.iter().position(|known| std::ptr::eq(known.run, run) && known.name == series).unwrap_or(all.len());
+            let index = all
+                .iter()
+                .position(|known| std::ptr::eq(known.run, run) && known.name == series)
+                .unwrap_or(all.len());
             if index == all.len() {
-                all.push(Series { run, name: series, colour: COLOURS[index % COLOURS.len()], points: Vec::new() });
+                all.push(Series {
+                    run,
+                    name: series,
+                    colour: COLOURS[index % COLOURS.len()],
+                    points: Vec::new(),
+                });
             }
             all[index].points.push((x, condition, tally));
         }
@@ -62,10 +71,9 @@ impl Series<'_> {
     /// Opens the condition's trials. The table below offers the same to the keyboard.
     fn clickable(&self, condition: usize, tally: &Tally, dispatch: &Dispatch, mark: Html) -> Html {
         let started = self.run.started.clone();
-        let interval = tally.rate.map(|(_, low, high)| format!(" ({}–{})", percent(low), percent(high))).unwrap_or_default();
         html! {
             <g class="mark" onclick={on(dispatch, move || Action::Open(Some((started.clone(), condition))))}>
-                <title>{ format!("{}: {} of {}{interval}", self.run.conditions[condition].label, tally.outcomes[0], tally.trials) }</title>
+                <title>{ format!("{}: {} of {}, {}", self.run.conditions[condition].label, tally.outcomes[0], tally.trials, tally.interval()) }</title>
                 { mark }
             </g>
         }
@@ -96,7 +104,10 @@ pub fn figure(run: &Run, overlaid: &[Rc<Run>], dispatch: &Dispatch) -> Html {
         Axis::Grid => (grid::draw(run, &series, dispatch), "length and depth"),
         Axis::Policy => (policies::draw(&series, dispatch), "policy"),
     };
-    let title = format!("Right answers by {subject}{}", if run.axis == Axis::Grid { "" } else { ", with 95% intervals" });
+    let title = format!(
+        "Right answers by {subject}{}",
+        if run.axis == Axis::Grid { "" } else { ", with 95% intervals" }
+    );
     let line = |index: usize| bottom + LEGEND_LINE * (index as f64 + 1.0);
     let entry = |(index, (colour, words)): (usize, &(Option<&'static str>, String))| {
         let mark = (18.0, line(index) - 4.0);

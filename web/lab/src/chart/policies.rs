@@ -10,7 +10,9 @@ const MARK: f64 = 14.0;
 
 pub(super) fn draw(all: &[Series], dispatch: &Dispatch) -> Drawing {
     let mut names: Vec<&str> = Vec::new();
-    for (series, &(_, condition, _)) in all.iter().flat_map(|series| series.points.iter().map(move |point| (series, point))) {
+    for (series, &(_, condition, _)) in
+        all.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)))
+    {
         let name = &*series.run.conditions[condition].label;
         names.extend((!names.contains(&name)).then_some(name));
     }
@@ -19,17 +21,27 @@ pub(super) fn draw(all: &[Series], dispatch: &Dispatch) -> Drawing {
     let marks = |(index, series): (usize, &Series)| {
         let mark = |(_, number, tally): &(f64, usize, Tally)| {
             let condition = &series.run.conditions[*number];
-            let y = TOP + row * names.iter().position(|name| *name == condition.label).unwrap_or(0) as f64 + MARK * (index as f64 + 0.9);
+            let y = TOP
+                + row * names.iter().position(|name| *name == condition.label).unwrap_or(0) as f64
+                + MARK * (index as f64 + 0.9);
             let remark = match tally.rate {
                 None if tally.outcomes.iter().any(|&count| count > 0) => "too long: not run",
                 _ if condition.is_in_window == Some(false) => "not in the window",
                 _ => "",
             };
             let interval = tally.rate.map(|(rate, low, high)| {
-                let whisker = path(format!("M{:.1} {y:.1}H{:.1}", x(low), x(high)), format!("stroke:{};stroke-width:1.5", series.colour));
+                let whisker = path(
+                    format!("M{:.1} {y:.1}H{:.1}", x(low), x(high)),
+                    format!("stroke:{};stroke-width:1.5", series.colour),
+                );
                 html! { <>{ whisker }{ dot((x(rate), y), series.colour) }</> }
             });
-            series.clickable(*number, tally, dispatch, html! { <>{ interval }{ text((RIGHT + 16.0, y + 4.0), "start", MUTED, remark) }</> })
+            series.clickable(
+                *number,
+                tally,
+                dispatch,
+                html! { <>{ interval }{ text((RIGHT + 16.0, y + 4.0), "start", MUTED, remark) }</> },
+            )
         };
         series.points.iter().map(mark).collect::<Html>()
     };

@@ -26,7 +26,8 @@ struct Form<'a> {
 
 pub fn form(state: &State, dispatch: &Dispatch) -> Html {
     let form = Form { setup: &state.setup, machine: &state.machine, dispatch };
-    let stored = format!("{} MB of models are saved in this browser. ", state.machine.model_bytes.div_ceil(1_000_000));
+    let stored =
+        format!("{} MB of models are saved in this browser. ", state.machine.model_bytes.div_ceil(1_000_000));
     html! {
         <section class="card setup" aria-label="What to run">
             <fieldset disabled={state.work.is_some()}>
@@ -58,7 +59,10 @@ impl Form<'_> {
     /// A text area has the same `value` as an input.
     fn typed(&self, field: fn(&mut Setup) -> &mut String) -> (String, Callback<InputEvent>) {
         let oninput = self.set(move |setup, text| *field(setup) = text);
-        (field(&mut self.setup.clone()).clone(), oninput.reform(|event: InputEvent| event.target_unchecked_into::<HtmlInputElement>().value()))
+        (
+            field(&mut self.setup.clone()).clone(),
+            oninput.reform(|event: InputEvent| event.target_unchecked_into::<HtmlInputElement>().value()),
+        )
     }
 
     fn field(&self, label: &str, placeholder: &'static str, field: fn(&mut Setup) -> &mut String) -> Html {
@@ -72,14 +76,20 @@ impl Form<'_> {
 
     fn model(&self) -> Html {
         let setup = self.setup;
-        let listed = MODELS.iter().enumerate().map(|(index, (id, size))| (Source::Listed(index), format!("{} ({size})", id.rsplit('/').next().unwrap_or(id).trim_end_matches("-Instruct"))));
+        let listed = MODELS.iter().enumerate().map(|(index, (id, size))| {
+            (
+                Source::Listed(index),
+                format!("{} ({size})", id.rsplit('/').next().unwrap_or(id).trim_end_matches("-Instruct")),
+            )
+        });
         let others = [
             (Source::Hub, "Another from the hub"),
             (Source::Folder, "A folder on this machine"),
             (Source::OpenAi, "An OpenAI-compatible endpoint"),
             (Source::Anthropic, "An Anthropic endpoint"),
         ];
-        let (sources, options): (Vec<Source>, Vec<String>) = listed.chain(others.map(|(source, label)| (source, label.into()))).unzip();
+        let (sources, options): (Vec<Source>, Vec<String>) =
+            listed.chain(others.map(|(source, label)| (source, label.into()))).unzip();
         let selected = sources.iter().position(|&source| source == setup.source).unwrap_or(0);
         let automatic = match &self.machine.gpu {
             Some(gpu) if !gpu.is_software => format!("The GPU ({})", gpu.name),
@@ -110,14 +120,27 @@ impl Form<'_> {
 
     fn experiment(&self) -> Html {
         let setup = self.setup;
-        let presets = PRESET_LABELS.iter().enumerate().take(PRESETS.len()).map(|(index, &(label, about))| (Experiment::Preset(index), label, about));
+        let presets = PRESET_LABELS
+            .iter()
+            .enumerate()
+            .take(PRESETS.len())
+            .map(|(index, &(label, about))| (Experiment::Preset(index), label, about));
         let others = [
-            (Experiment::Policies, "Policies", "Replays a run under each policy, and asks for its facts in six wordings."),
-            (Experiment::Own, "Your own fact", "Plants your fact in your text at several depths, and asks in six wordings. The text is not saved."),
+            (
+                Experiment::Policies,
+                "Policies",
+                "Replays a run under each policy, and asks for its facts in six wordings.",
+            ),
+            (
+                Experiment::Own,
+                "Your own fact",
+                "Plants your fact in your text at several depths, and asks in six wordings. The text is not saved.",
+            ),
         ];
         let all: Vec<_> = presets.chain(others).collect();
         let selected = all.iter().position(|(experiment, ..)| *experiment == setup.experiment).unwrap_or(0);
-        let (options, about) = (all.iter().map(|(_, label, _)| label.to_string()).collect::<Vec<_>>(), all[selected].2);
+        let (options, about) =
+            (all.iter().map(|(_, label, _)| label.to_string()).collect::<Vec<_>>(), all[selected].2);
         let depths = self.field("Depths", "", |setup| &mut setup.depths);
         let (text, on_text) = self.typed(|setup| &mut setup.text);
         let fields = match setup.experiment {

@@ -58,11 +58,29 @@ pub struct Setup {
 
 impl Default for Setup {
     fn default() -> Self {
-        let [hub_id, url, model, key, records, depths, trials, text, fact, question, expected, prefix] = Default::default();
+        let [hub_id, url, model, key, records, depths, trials, text, fact, question, expected, prefix] =
+            Default::default();
         let (hub_url, seed) = ("https://huggingface.co".into(), "1".into());
         let mut setup = Self {
-            source: Source::Listed(0), device: 0, is_primed: true, experiment: Experiment::Own, summarizes: false,
-            hub_id, hub_url, url, model, key, records, depths, trials, seed, text, fact, question, expected, prefix,
+            source: Source::Listed(0),
+            device: 0,
+            is_primed: true,
+            experiment: Experiment::Own,
+            summarizes: false,
+            hub_id,
+            hub_url,
+            url,
+            model,
+            key,
+            records,
+            depths,
+            trials,
+            seed,
+            text,
+            fact,
+            question,
+            expected,
+            prefix,
         };
         setup.choose(Experiment::Preset(0));
         setup
@@ -118,13 +136,17 @@ impl Setup {
                 seed: number("The seed", &self.seed)?,
                 ..PRESETS[index].clone()
             }}),
-            (None, Experiment::Policies) => json!({"policies": {"summarize": self.summarizes && self.is_local()}}),
+            (None, Experiment::Policies) => {
+                json!({"policies": {"summarize": self.summarizes && self.is_local()}})
+            }
             (None, Experiment::Own) => json!({"own": {
                 "text": self.text, "fact": self.fact, "question": self.question, "expected": self.expected,
                 "answerPrefix": self.prefix.trim(), "depths": number::<usize>("Depths", &self.depths)?,
             }}),
         };
         let device = if self.is_local() { ["auto", "cpu", "gpu"][self.device] } else { "cpu" };
-        Ok(json!({"type": "run", "source": source, "experiment": experiment, "device": device, "isPrimed": self.is_primed, "resume": resume}))
+        Ok(
+            json!({"type": "run", "source": source, "experiment": experiment, "device": device, "isPrimed": self.is_primed, "resume": resume}),
+        )
     }
 }

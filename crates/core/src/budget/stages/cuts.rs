@@ -175,7 +175,14 @@ impl Planner<'_> {
                 self.opening_thought(layout).map(|unit| unit.slots.start).filter(|&opener| opener < start);
             let text = match index + 1 == runs.len() {
                 true => self.tagged(end - 1, heading, body),
-                false if index == 0 && runs.iter().any(|run| role_at(Some(run[run.len() - 1].slots.end)) == Some(Role::User)) => self.tagged(end - 1, wording::ANSWERED, ""),
+                false
+                    if index == 0
+                        && runs
+                            .iter()
+                            .any(|run| role_at(Some(run[run.len() - 1].slots.end)) == Some(Role::User)) =>
+                {
+                    self.tagged(end - 1, wording::ANSWERED, "")
+                }
                 // A reply must follow a user's message or a result.
                 false if !follows_user && role_at(Some(end)) != Some(Role::User) => {
                     self.tagged(end - 1, wording::SNIPPED, "")

@@ -49,13 +49,15 @@ impl Planner<'_> {
             .collect()
     }
 
-        pub(super) fn passages(&self, places: impl Iterator<Item = usize>) -> Result<Vec<Passage>> {
+    pub(super) fn passages(&self, places: impl Iterator<Item = usize>) -> Result<Vec<Passage>> {
         let (mut passages, mut calls) = (Vec::<Passage>::new(), FxHashMap::default());
         for place in places {
             let piece = &self.view.slots[place].piece;
             let labelled = self.labelled(place)?;
             // A call is never recorded without how it went.
-            if let Some(call) = piece.call_id.as_ref().filter(|_| piece.role == Role::Tool).and_then(|id| calls.remove(id)) {
+            if let Some(call) =
+                piece.call_id.as_ref().filter(|_| piece.role == Role::Tool).and_then(|id| calls.remove(id))
+            {
                 let text = labelled.as_ref().map_or("", |(_, text)| text);
                 let call: &mut Passage = &mut passages[call];
                 match piece.has_failed() {
@@ -69,7 +71,11 @@ impl Planner<'_> {
                 Kind::ToolCall => {
                     calls.extend(piece.call_id.clone().map(|id| (id, passages.len())));
                     // What the agent has done must not be done twice.
-                    Passage::new(label, format!("({})", one_line(&text, CALL_BYTES)), if self.is_repeatable(piece) { 0 } else { 3 })
+                    Passage::new(
+                        label,
+                        format!("({})", one_line(&text, CALL_BYTES)),
+                        if self.is_repeatable(piece) { 0 } else { 3 },
+                    )
                 }
                 _ if label.is_empty() => Passage::of_extract(text),
                 _ if piece.is_prompt() || piece.is_instruction() => Passage::new(label, text, USER_WEIGHT),
