@@ -76,9 +76,9 @@ test("bad input or usage exits with 2 and says why", () => {
     [["report", join(folder, "absent")], "", /no such file/],
     [["report", path, "--call", "9"], "", /main has calls 1 to 5/],
     [["report", path, "--limit", "lots"], "", /--limit must be a whole number/],
-    [["report", folderWith({ ...session(), "other.jsonl": wireLog() })], "", /holds 2 runs/],
-    [["report", "-"], "hello\n", /Expected a Claude Code or Codex transcript/],
-    [["count", path], "", /transcript, not a request body/],
+    [["report", folderWith({ ...session(), "other.jsonl": wireLog() }), "--call", "1"], "", /holds 2 runs/],
+    [["report", "-"], "hello\n", /Expected an agent's transcript/],
+    [["count", path], "", /log, not a request body/],
     [["count", "-"], `${wireLog()}{"messages": [\n`, /line 4: the JSON is cut off/],
   ]) {
     const { status, stdout, stderr } = ctxscope(args, input);

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { hostSite, launch } from "./support/browser.js";
+import { choose, downloaded, openPage, press, shows } from "./support/page.js";
 import { folderWith, ROOT } from "./support/project.js";
 import { hub, provider } from "./support/servers.js";
 import { tinyModel } from "./support/tiny-model.js";
@@ -13,23 +14,7 @@ let browser, site;
 before(async () => ([browser, site] = await Promise.all([launch(["--enable-unsafe-webgpu"]), hostSite()])));
 after(() => Promise.all([browser.close(), site.close()]));
 
-async function open(t, name = "lab.html") {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 } });
-  context.setDefaultTimeout(60_000);
-  const errors = [];
-  context.on("weberror", (error) => errors.push(error.error()));
-  t.after(async () => {
-    await context.close();
-    assert.deepEqual(errors, []);
-  });
-  const page = await context.newPage();
-  await page.goto(site.url + name);
-  return page;
-}
-
-const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const press = (page, name) => page.getByRole("button", { name, exact: true }).first().click();
-const choose = (page, name, label) => page.getByRole("combobox", { name }).selectOption({ label });
+const open = (t, name = "lab.html") => openPage(t, browser, site.url + name);
 const finished = (page, trials) =>
   shows(page, "h2", `${trials} of ${trials} trials`).then(() =>
     page.locator(".loading").waitFor({ state: "detached" }),
@@ -45,10 +30,7 @@ async function give(page, button, path) {
   await chooser.setFiles(path);
 }
 
-async function exported(page, kind) {
-  const [download] = await Promise.all([page.waitForEvent("download"), press(page, kind)]);
-  return readFileSync(await download.path(), "utf8");
-}
+const exported = (page, kind) => downloaded(page, () => press(page, kind));
 
 const stored = (page) =>
   page.evaluate(async () => {
@@ -120,6 +102,8 @@ test("a folder gives the same answers on WebGPU, when that is forced, as on the 
   await choose(page, "Model", "A folder on this machine");
   await give(page, "Choose the folder", folderWith(files));
   await fill(page, { Records: "2", Depths: "1", Trials: "1" });
+  // A software adapter is slow to compile.
+  page.setDefaultTimeout(240_000);
   const runs = [];
   for (const device of ["Always the CPU", "Always WebGPU"]) {
     await choose(page, "Runs on", device);

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { drop, hostSite, launch, listen } from "./support/browser.js";
 import { byteTokenizer, SECRET, session, wireLog } from "./support/fixtures.js";
+import { openPage, press, shows } from "./support/page.js";
 import { cachedLoop } from "./support/requests.js";
 import { CLI, folderWith, ROOT } from "./support/project.js";
 
@@ -13,21 +14,7 @@ let browser, site;
 before(async () => ([browser, site] = await Promise.all([launch(), hostSite()])));
 after(() => Promise.all([browser.close(), site.close()]));
 
-async function open(t, url = site.url) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
-  page.setDefaultTimeout(20_000);
-  const errors = [];
-  page.on("pageerror", (error) => errors.push(error));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(errors, []);
-  });
-  await page.goto(url);
-  return page;
-}
-
-const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const open = (t, url = site.url) => openPage(t, browser, url);
 
 test("the empty page says where logs are, and its sample is labelled synthetic", async (t) => {
   const page = await open(t);
@@ -130,7 +117,7 @@ test("a pasted log shows unused and missing tools, and a bad file then loses not
   await shows(page, ".skipped", "line 4: not valid JSON");
 
   await drop(page, join(folderWith({ "notes.txt": "hello" }), "notes.txt"));
-  await shows(page, "[role=alert]", /notes\.txt: line 1.*Expected a Claude Code/);
+  await shows(page, "[role=alert]", /notes\.txt: line 1.*Expected an agent's transcript/);
   await shows(page, ".tiles", "Calls3");
 });
 
@@ -268,19 +255,18 @@ test("two dropped requests are compared, and a dropped ctxscope.json sets prices
   await shows(page, ".tiles", "$3.45");
 });
 
-test("a run that cannot be opened leaves the menu and the limit as they were", async (t) => {
+test("a run that cannot be opened leaves the table of runs as it was", async (t) => {
   const page = await open(t);
   const folder = folderWith({ "a.jsonl": wireLog(), "b.jsonl": wireLog(), "c.jsonl": "broken" });
   await drop(page, folder);
-  await shows(page, ".finding", "1 other file could not be read");
+  await shows(page, ".folder", /1 file could not be read.*Tick two/s);
+  rmSync(join(folder, "a.jsonl"));
+  await press(page, "a.jsonl");
+  await shows(page, "[role=alert]", "has changed or gone");
+  await press(page, "b.jsonl");
   await page.getByLabel("Limit").fill("100k");
   await page.keyboard.press("Enter");
   await shows(page, ".tiles", "(as set)");
-  for (const name of ["a.jsonl", "b.jsonl"]) rmSync(join(folder, name));
-  await page.getByLabel("Run", { exact: true }).selectOption({ index: 1 });
-  await shows(page, "[role=alert]", "has changed or gone");
-  assert.equal(await page.getByLabel("Run", { exact: true }).evaluate((menu) => menu.selectedIndex), 0);
-  assert.equal(await page.getByLabel("Limit").inputValue(), "100,000");
 });
 
 test("a replay redraws when a setting changes, and its policy is copied as code that runs", async (t) => {

@@ -129,7 +129,7 @@ test("what cannot be read is refused with its cause and what was expected", asyn
     ["Dear diary,\n", /line 1: not valid JSON/],
     ['{"name": "a package"}', /not in a known format/],
     ['{\n  "messages": [\n    {"role": "user"', /line 1: the JSON is cut off/],
-    [Buffer.from("\ufeff{}", "utf16le"), /not UTF-8/],
+    [Buffer.from("{}", "utf16le"), /without a byte order mark/],
     ["[".repeat(1_000_000) + "\n", /cut off/],
   ]) {
     await assert.rejects(
@@ -137,7 +137,7 @@ test("what cannot be read is refused with its cause and what was expected", asyn
       (error) =>
         error.code === "unknownFormat" &&
         cause.test(error.message) &&
-        /Expected a Claude Code/.test(error.message),
+        /Expected an agent's transcript/.test(error.message),
     );
   }
 });

@@ -3,10 +3,13 @@
 use ctxscope_ui::figures::plural;
 use yew::prelude::*;
 
+use crate::address::Address;
 use crate::call::CallPanel;
 use crate::chart::{Chart, preview_chart};
 use crate::comparison::ComparisonDialog;
 use crate::engine::{self, Command, Progress};
+use crate::findings::findings;
+use crate::folder::FolderView;
 use crate::header::header;
 use crate::headline::{caveats, headline};
 use crate::reader::Reader;
@@ -17,13 +20,15 @@ use crate::welcome::welcome;
 
 #[component]
 pub fn App() -> Html {
-    let state = use_reducer(State::default);
+    let state = use_reducer(|| State { wanted: Address::parse(&engine::address()), ..State::default() });
     let dispatch = state.dispatcher();
-    use_effect_with(dispatch.clone(), |dispatch| {
+    let wanted_run = state.wanted.run;
+    use_effect_with(dispatch.clone(), move |dispatch| {
         let dispatch = dispatch.clone();
-        engine::start(move |event| dispatch.dispatch(Action::Engine(event)));
+        engine::start(wanted_run, move |event| dispatch.dispatch(Action::Engine(event)));
     });
-    use_effect_with((state.selected_call(), state.generation), |(call, _)| {
+    use_effect_with(Address::of(&state), |address| engine::set_address(&address.to_string()));
+    use_effect_with((state.selected_call(), state.generation, state.growths), |(call, ..)| {
         if let Some(call) = call.clone() {
             engine::send(&Command::Detail { call });
         }
@@ -51,10 +56,14 @@ pub fn App() -> Html {
                 }
                 if let Some(progress) = &state.progress {
                     { loading(progress, &state) }
-                } else if state.overview.is_some() {
+                } else if state.overview.is_some() && !state.shows_folder {
                     { run(&state, &dispatch) }
-                } else {
+                } else if state.folder.is_none() {
                     { welcome(&state.tokenizers) }
+                }
+                // It stays while a run is open, and so keeps its order and its choices.
+                if let Some(folder) = state.folder.clone() {
+                    <FolderView {folder} is_shown={state.shows_folder && state.progress.is_none()} />
                 }
             </main>
             if let Some((block, text)) = state.text.clone() {
@@ -103,6 +112,7 @@ fn run(state: &State, dispatch: &Dispatch) -> Html {
     html! {
         <>
             { headline(&overview.report) }
+            { findings(&overview.report.findings, dispatch) }
             <Chart overview={overview.clone()} {thread} {call} dispatch={dispatch.clone()} />
             <div class="columns">
                 if let Some(detail) = state.detail.clone() {
@@ -110,7 +120,7 @@ fn run(state: &State, dispatch: &Dispatch) -> Html {
                 } else {
                     <section class="card" />
                 }
-                <Tables overview={overview.clone()} dispatch={dispatch.clone()} />
+                <Tables overview={overview.clone()} search={state.search.clone()} dispatch={dispatch.clone()} />
             </div>
             { caveats(&overview.report) }
         </>

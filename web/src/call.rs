@@ -167,7 +167,7 @@ fn changes(detail: &CallDetail) -> Html {
     new.sort_by_key(|(.., row)| row.position);
     html! {
         <div class="changes">
-            <h3>{ "New since the call before " }<span class="muted">{ change(detail.growth, detail.window.basis) }</span></h3>
+            <h3>{ if detail.compaction.is_some() { "What came out of the compaction, and was added since " } else { "New since the call before " } }<span class="muted">{ change(detail.growth.filter(|_| detail.compaction.is_none()), detail.window.basis) }</span></h3>
             for (bucket, group, row) in new {
                 { block_row(&BlockRow { is_new: false, ..row.clone() }, Some(html! { <>{ swatch(colour(bucket)) }<span class="label">{ &group.label }</span></> }), basis) }
             }
@@ -175,7 +175,8 @@ fn changes(detail: &CallDetail) -> Html {
                 <p class="muted">{ format!("And {}, marked in the buckets above.", plural(hidden, "smaller block")) }</p>
             }
             if detail.removed_blocks > 0 {
-                <p class="muted">{ format!("Gone: {} of {} tokens.", plural(detail.removed_blocks as usize, "block"), tokens(detail.removed_tokens, basis)) }</p>
+                <h3>{ if detail.compaction.is_some() { "What went into the compaction " } else { "Gone since the call before " } }<span class="muted">{ tokens(detail.removed_tokens, basis) }</span></h3>
+                <div>{ for detail.removed.iter().map(|group| html! { <Group key={&*group.label} group={group.clone()} {basis} /> }) }</div>
             }
         </div>
     }

@@ -2,7 +2,9 @@
 
 use ctxscope_core::cache::Diff;
 use ctxscope_core::replay::Replay;
-use ctxscope_core::report::{BlockText, CallDetail, CallRef, CallReport, Overview, Preview};
+use ctxscope_core::report::{
+    BlockText, CallDetail, CallRef, CallReport, FolderReport, Overview, Preview, Search,
+};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
@@ -24,6 +26,15 @@ pub enum Command {
     },
     Detail {
         call: CallRef,
+    },
+    Search {
+        text: String,
+    },
+    Html {
+        with_text: bool,
+    },
+    Image {
+        thread: usize,
     },
     /// Without `before`, against the call whose prefix was lost.
     Compare {
@@ -51,6 +62,12 @@ pub enum Event {
     Preview(Preview),
     Opened(Opened),
     Overview(Box<Overview>),
+    /// The open run's log has grown.
+    Grown(Box<Overview>),
+    /// This many runs were found, and are being read.
+    Listing(usize),
+    Folder(Box<Folder>),
+    Search(String, Box<Search>),
     Detail(Box<CallDetail>),
     Text(usize, BlockText),
     Comparison(Box<Comparison>),
@@ -73,9 +90,11 @@ pub struct Progress {
 
 #[derive(Clone, PartialEq, Deserialize)]
 pub struct Opened {
-    /// A label for each run among the dropped files.
-    pub runs: Vec<String>,
-    pub index: usize,
+    pub label: String,
+    /// Its place in a folder of runs.
+    pub index: Option<usize>,
+    /// It is read again when it grows.
+    pub followed: bool,
     pub synthetic: bool,
     /// The user's own prices or cache rules apply.
     pub configured: bool,
@@ -83,6 +102,14 @@ pub struct Opened {
     pub problems: Vec<String>,
     /// The run is to open on a replay with these settings.
     pub replay: Option<Settings>,
+}
+
+#[derive(Deserialize)]
+pub struct Folder {
+    /// None until a run has been read.
+    pub report: Option<FolderReport>,
+    pub done: usize,
+    pub found: usize,
 }
 
 #[derive(Deserialize)]
@@ -101,7 +128,10 @@ pub struct Tokenizers {
 #[wasm_bindgen(raw_module = "./bridge.js")]
 extern "C" {
     #[wasm_bindgen(js_name = start)]
-    fn start_bridge(listener: &JsValue);
+    fn start_bridge(listener: &JsValue, run: Option<usize>);
+    pub fn address() -> String;
+    #[wasm_bindgen(js_name = setAddress)]
+    pub fn set_address(hash: &str);
     #[wasm_bindgen(js_name = send)]
     fn send_json(command: &str);
     pub fn pick(folder: bool);
@@ -113,11 +143,11 @@ extern "C" {
     pub fn toggle_theme();
 }
 
-pub fn start(listener: impl Fn(Event) + 'static) {
+pub fn start(run: Option<usize>, listener: impl Fn(Event) + 'static) {
     let parse = move |json: String| {
         listener(serde_json::from_str(&json).unwrap_or_else(|error| Event::Idle(Some(error.to_string()))));
     };
-    start_bridge(&Closure::<dyn Fn(String)>::new(parse).into_js_value());
+    start_bridge(&Closure::<dyn Fn(String)>::new(parse).into_js_value(), run);
 }
 
 pub fn send(command: &Command) {

@@ -3,16 +3,22 @@
 use ctxscope_ui::controls::Menu;
 use yew::prelude::*;
 
-use crate::engine::{self, Command, Opened, Tokenizers};
+use crate::engine::{self, Command, Tokenizers};
 use crate::state::{Action, Dispatch, State, on};
 
 pub fn header(state: &State, dispatch: &Dispatch) -> Html {
     html! {
         <header>
             <h1><img src="icon.svg" alt="" />{ "ctxscope" }</h1>
-            if let Some(opened) = &state.opened {
-                { run_name(opened) }
+            if let Some(opened) = state.opened.as_ref().filter(|_| !state.shows_folder) {
+                if opened.index.is_some() {
+                    <button class="link" onclick={on(dispatch, || Action::ShowFolder)}>{ "← All runs" }</button>
+                }
+                <span class="run-name" title={opened.label.clone()}>{ opened.label.rsplit('/').next() }</span>
                 { state.overview.as_ref().map(|overview| html! { <span class="tag">{ &overview.report.format }</span> }) }
+                if opened.followed {
+                    <span class="tag" title="The page follows the file as it grows">{ "live" }</span>
+                }
                 if opened.configured {
                     <span class="tag">{ "with ctxscope.json" }</span>
                 }
@@ -21,17 +27,18 @@ pub fn header(state: &State, dispatch: &Dispatch) -> Html {
                 }
             }
             <span class="spacer" />
-            if state.selected.is_some() {
+            if let Some((thread, _)) = state.selected.filter(|_| !state.shows_folder) {
                 <div class="switch">
                     for (label, shows) in [("Run", false), ("Replay policies", true)] {
                         <button aria-pressed={(state.shows_replay == shows).to_string()} onclick={on(dispatch, move || Action::ShowReplay(shows))}>{ label }</button>
                     }
                 </div>
+                { share_menu(thread) }
             }
             if !state.tokenizers.saved.is_empty() {
                 { tokenizer_choice(&state.tokenizers) }
             }
-            if state.overview.is_some() {
+            if state.overview.is_some() || state.folder.is_some() {
                 <button onclick={|_| engine::pick(false)}>{ "Open files" }</button>
                 <button onclick={|_| engine::pick(true)}>{ "Open folder" }</button>
             }
@@ -43,12 +50,23 @@ pub fn header(state: &State, dispatch: &Dispatch) -> Html {
     }
 }
 
-fn run_name(opened: &Opened) -> Html {
-    if let [only] = &opened.runs[..] {
-        return html! { <span class="run-name">{ only }</span> };
-    }
-    let open = |index| engine::send(&Command::Run { index });
-    html! { <Menu class="run-name" label="Run" options={opened.runs.clone()} selected={opened.index} onchoose={open} /> }
+fn share_menu(thread: usize) -> Html {
+    let options = [
+        "Share…",
+        "Report, without any of its text",
+        "Report, with excerpts and its name",
+        "Chart, as an image",
+    ]
+    .map(String::from)
+    .to_vec();
+    let choose = move |index: usize| {
+        engine::send(&if index == 3 {
+            Command::Image { thread }
+        } else {
+            Command::Html { with_text: index == 2 }
+        })
+    };
+    html! { <Menu class="share-menu" label="Share" {options} selected=0 onchoose={choose} /> }
 }
 
 fn tokenizer_choice(Tokenizers { saved, active }: &Tokenizers) -> Html {

@@ -1,6 +1,6 @@
 //! The run in a few figures, and what to keep in mind when reading them.
 
-use ctxscope_core::report::{Report, thousands};
+use ctxscope_core::report::{Report, Tasks, thousands};
 use ctxscope_core::{Basis, ThreadKind};
 use ctxscope_ui::figures::{brief, cost, dollars, figure, limit_source, percent, plural};
 use yew::prelude::*;
@@ -9,8 +9,12 @@ const SKIPPED_SHOWN: usize = 20;
 
 pub fn headline(report: &Report) -> Html {
     let (run, main) = (&report.headline, &report.threads[0]);
-    let subagents = report.threads[1..].iter().filter(|thread| thread.kind == ThreadKind::Subagent).count();
-    let extras = [(subagents, "sub-agent"), (run.totals.compactions as usize, "compaction")];
+    let others = |kind| report.threads[1..].iter().filter(|thread| thread.kind == kind).count();
+    let extras = [
+        (others(ThreadKind::Conversation), "other conversation"),
+        (others(ThreadKind::Subagent), "sub-agent"),
+        (run.totals.compactions as usize, "compaction"),
+    ];
     let extras: Vec<String> =
         extras.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(*count, noun)).collect();
     let input = if run.input.basis == Basis::Billed { "Input billed" } else { "Input counted" };
@@ -21,12 +25,10 @@ pub fn headline(report: &Report) -> Html {
     let of_limit = main.limit.zip(main.peak_share).map(|(limit, share)| {
         format!("{} of {} ({})", percent(share), brief(limit.tokens as i64), limit_source(limit.source))
     });
-    let (breaks, lost_usd) =
-        report.cache.as_ref().map_or((0, None), |cache| (cache.avoidable_breaks, cache.lost_usd));
-    let avoidable = lost_usd
-        .filter(|&lost| lost > 0.0)
-        .map(|lost| format!("; ~{} avoidable", dollars(lost, false)))
-        .unwrap_or_default();
+    let breaks = report.cache.as_ref().map_or(0, |cache| cache.avoidable_breaks);
+    let saving: f64 = report.findings.iter().filter_map(|finding| finding.saving_usd).sum();
+    let avoidable =
+        if saving > 0.0 { format!("; ~{} avoidable", dollars(saving, false)) } else { String::new() };
     let no_usage = || "the log has no usage".to_owned();
     let simulated =
         report.cache.as_ref().and_then(|cache| cache.hit_rate).map(|rate| format!("~{}", percent(rate)));
@@ -46,10 +48,8 @@ pub fn headline(report: &Report) -> Html {
                 { tile("Read from cache", run.cache_share.map(percent).or(simulated), cache_remark) }
                 { tile("Peak window", Some(figure(run.peak_window)), of_limit.unwrap_or("tokens".into())) }
                 { tile("Cost", cost(run), cost(run).map_or(unpriced, |_| format!("at API list prices{avoidable}"))) }
+                { report.tasks.as_ref().map(|tasks| task_tile(tasks, run.cost_is_lower_bound)) }
             </dl>
-            for finding in &report.findings {
-                <p class="finding">{ format!("{} {}", finding.reason, finding.fix) }</p>
-            }
             if !report.skipped.is_empty() {
                 <details class="finding skipped">
                     <summary>{ format!("{} could not be read; the rest is shown", plural(report.skipped.len(), "line")) }</summary>
@@ -64,7 +64,18 @@ pub fn headline(report: &Report) -> Html {
     }
 }
 
-fn tile(name: &str, value: Option<String>, remark: String) -> Html {
+fn task_tile(tasks: &Tasks, is_lower_bound: bool) -> Html {
+    let each = tasks.cost_usd_each.map(|usd| dollars(usd, is_lower_bound));
+    let unit = if each.is_some() { "" } else { "input tokens; " };
+    let remark = format!(
+        "{unit}{} of {} completed",
+        thousands(tasks.completed as i64),
+        thousands(tasks.attempted as i64)
+    );
+    tile("Per completed task", each.or(tasks.input_each.map(figure)), remark)
+}
+
+pub fn tile(name: &str, value: Option<String>, remark: String) -> Html {
     html! {
         <div class="card">
             <dt>{ name }</dt>

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview};
+use ctxscope_core::report::{BlockText, CallDetail, CallRef, Overview, Preview, Search};
 use ctxscope_ui::Shared;
 use yew::Reducible;
 
-use crate::engine::{Comparison, Event, Opened, Progress, Tokenizers};
+use crate::address::Address;
+use crate::engine::{Comparison, Event, Folder, Opened, Progress, Tokenizers};
 use crate::replay::{Replayed, Settings};
 
 #[derive(Clone, Default)]
@@ -22,6 +23,14 @@ pub struct State {
     pub detail: Option<Shared<CallDetail>>,
     pub text: Option<(usize, Shared<BlockText>)>,
     pub comparison: Option<Shared<Comparison>>,
+    pub folder: Option<Shared<Folder>>,
+    pub shows_folder: bool,
+    /// How often the open run has grown.
+    pub growths: usize,
+    /// With what was searched for.
+    pub search: Option<(String, Shared<Search>)>,
+    /// Where the page was told to be, until a run is open.
+    pub wanted: Address,
     pub shows_replay: bool,
     /// How many have been played.
     pub replays: usize,
@@ -39,6 +48,7 @@ pub enum Action {
     SelectThread(String),
     GoTo(CallRef),
     ShowReplay(bool),
+    ShowFolder,
     CloseDialog,
     DismissError,
 }
@@ -73,6 +83,11 @@ impl State {
             Event::Preview(preview) => self.preview = Some(Shared::new(preview)),
             Event::Opened(opened) => {
                 (self.shows_replay, self.replayed) = (opened.replay.is_some(), None);
+                self.folder = self.folder.take().filter(|_| opened.index.is_some());
+                self.wanted = Some(std::mem::take(&mut self.wanted))
+                    .filter(|wanted| wanted.run == opened.index)
+                    .unwrap_or_default();
+                (self.shows_folder, self.search) = (false, None);
                 self.opened = Some(Shared::new(opened));
                 self.generation += 1;
                 self.comparison = None;
@@ -82,9 +97,50 @@ impl State {
                 self.overview = Some(Shared::new(*overview));
                 (self.progress, self.preview) = (None, None);
                 if self.selected.is_none() {
+                    let wanted = std::mem::take(&mut self.wanted);
+                    let thread = self
+                        .overview
+                        .as_ref()
+                        .and_then(|overview| Some(overview.report.threads.get(wanted.thread?)?.id.clone()));
+                    self.select(
+                        thread.as_deref(),
+                        wanted.call.map_or(usize::MAX, |number| number.saturating_sub(1)),
+                    );
+                    self.shows_replay |= wanted.is_replay;
+                }
+            }
+            Event::Grown(overview) => {
+                // Whoever was at the last call stays at the last.
+                let is_last = self
+                    .selected
+                    .zip(self.overview.as_ref())
+                    .is_none_or(|((thread, call), old)| call + 1 == old.series[thread].len());
+                let selected = self.selected_call();
+                (self.overview, self.growths) = (Some(Shared::new(*overview)), self.growths + 1);
+                self.select(
+                    selected.as_ref().map(|call| &*call.thread),
+                    selected.as_ref().filter(|_| !is_last).map_or(usize::MAX, |call| call.number - 1),
+                );
+                if self.selected.is_none() {
                     self.select(None, usize::MAX);
                 }
             }
+            Event::Listing(found) => {
+                let (tokenizers, wanted) =
+                    (std::mem::take(&mut self.tokenizers), std::mem::take(&mut self.wanted));
+                let folder = Some(Shared::new(Folder { report: None, done: 0, found }));
+                *self = Self {
+                    folder,
+                    shows_folder: true,
+                    tokenizers,
+                    wanted,
+                    generation: self.generation + 1,
+                    replays: self.replays,
+                    ..Self::default()
+                }
+            }
+            Event::Folder(folder) => self.folder = self.folder.as_ref().map(|_| Shared::new(*folder)),
+            Event::Search(text, search) => self.search = Some((text, Shared::new(*search))),
             Event::Detail(detail) => self.detail = Some(Shared::new(*detail)),
             Event::Text(block, text) => self.text = Some((block, Shared::new(text))),
             Event::Comparison(comparison) => self.comparison = Some(Shared::new(*comparison)),
@@ -127,6 +183,7 @@ impl Reducible for State {
             Action::SelectThread(thread) => state.select(Some(&thread), usize::MAX),
             Action::GoTo(call) => state.select(Some(&call.thread), call.number - 1),
             Action::ShowReplay(shows) => state.shows_replay = shows,
+            Action::ShowFolder => state.shows_folder = true,
             Action::CloseDialog => (state.text, state.comparison) = (None, None),
             Action::DismissError => state.error = None,
         }

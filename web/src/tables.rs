@@ -1,6 +1,6 @@
 //! The whole run, by item, by tool and by thread.
 
-use ctxscope_core::report::{CallRef, Overview, Report, ToolCost, ToolStatus, thousands};
+use ctxscope_core::report::{CallRef, Overview, Report, Search, ToolCost, ToolStatus, thousands};
 use ctxscope_core::{Basis, ThreadKind};
 use ctxscope_ui::Shared;
 use ctxscope_ui::figures::{colour, cost, figure, percent, swatch, thread_name, tokens};
@@ -12,20 +12,28 @@ use crate::state::{Action, Dispatch, on};
 #[derive(PartialEq, Properties)]
 pub struct Props {
     pub overview: Shared<Overview>,
+    pub search: Option<(String, Shared<Search>)>,
     pub dispatch: Dispatch,
 }
 
 #[component]
-pub fn Tables(Props { overview, dispatch }: &Props) -> Html {
+pub fn Tables(Props { overview, search, dispatch }: &Props) -> Html {
     let report = &overview.report;
-    // A run that lost money to the cache opens on why.
-    let tab =
-        use_state(|| usize::from(report.cache.as_ref().is_some_and(|cache| cache.avoidable_breaks > 0)));
-    let names = ["Costliest items", "Cache", "Tools", "Threads"];
+    // A file of many conversations opens on their list, and a run that lost money to the cache on why.
+    let has_many = report.threads.iter().any(|thread| thread.kind == ThreadKind::Conversation);
+    let tab = use_state(|| {
+        if has_many {
+            4
+        } else {
+            usize::from(report.cache.as_ref().is_some_and(|cache| cache.avoidable_breaks > 0))
+        }
+    });
+    let names =
+        ["Costliest items", "Cache", "Tools", "Search", if has_many { "Conversations" } else { "Threads" }];
     html! {
         <section class="card tables" aria-label="The whole run">
             <div class="switch">
-                for (index, name) in names.into_iter().enumerate().take(if report.threads.len() > 1 { 4 } else { 3 }) {
+                for (index, name) in names.into_iter().enumerate().take(if report.threads.len() > 1 { 5 } else { 4 }) {
                     <button aria-pressed={(*tab == index).to_string()} onclick={{ let tab = tab.clone(); move |_| tab.set(index) }}>{ name }</button>
                 }
             </div>
@@ -34,6 +42,7 @@ pub fn Tables(Props { overview, dispatch }: &Props) -> Html {
                     0 => items(report, dispatch),
                     1 => crate::breaks::run_panel(report, dispatch),
                     2 => tools(report),
+                    3 => crate::search::panel(overview, search.as_ref(), dispatch),
                     _ => threads(report, dispatch),
                 } }
             </div>
@@ -41,7 +50,7 @@ pub fn Tables(Props { overview, dispatch }: &Props) -> Html {
     }
 }
 
-fn table(class: &'static str, caption: &str, columns: &[&str], rows: Html) -> Html {
+pub fn table(class: &'static str, caption: &str, columns: &[&str], rows: Html) -> Html {
     html! {
         <table {class}>
             <caption>{ caption }</caption>
@@ -51,7 +60,7 @@ fn table(class: &'static str, caption: &str, columns: &[&str], rows: Html) -> Ht
     }
 }
 
-fn link_to(call: &CallRef, dispatch: &Dispatch) -> Html {
+pub fn link_to(call: &CallRef, dispatch: &Dispatch) -> Html {
     let (title, number, call) =
         (format!("Go to call {} of {}", call.number, call.thread), call.number, call.clone());
     html! { <button class="link" {title} onclick={on(dispatch, move || Action::GoTo(call.clone()))}>{ format!("call {number}") }</button> }
@@ -69,7 +78,7 @@ fn items(report: &Report, dispatch: &Dispatch) -> Html {
             </th>
             <td>
                 { link_to(&item.first_call, dispatch) }
-                { report.threads[1..].iter().find(|thread| thread.id == item.first_call.thread).map(|thread| html! { <span class="muted below">{ if thread.kind == ThreadKind::Branch { "rewound" } else { "sub-agent" } }</span> }) }
+                { report.threads[1..].iter().find(|thread| thread.id == item.first_call.thread).map(|thread| html! { <span class="muted below">{ match thread.kind { ThreadKind::Branch => "rewound", ThreadKind::Conversation => &thread.id, _ => "sub-agent" } }</span> }) }
             </td>
             <td>{ tokens(item.tokens, basis) }<span class="muted below">{ format!("× {}", thousands(item.calls as i64)) }</span></td>
             <td><strong>{ tokens(item.carried_tokens, basis) }</strong><span class="muted below">{ percent(item.share) }</span></td>

@@ -8,13 +8,13 @@ const PLACES: [(&str, &str, &str); 3] = [
     (
         "Claude Code",
         "~/.claude/projects/",
-        "A folder for each project, a .jsonl file for each session. Drop the folder to include sub-agents.",
+        "A folder for each project, a .jsonl file for each session. Drop a folder for a table of its runs.",
     ),
     ("Codex", "~/.codex/sessions/", "A folder for each day, a .jsonl file for each session."),
     (
         "Your own agent",
         "{\"request\": …, \"response\": …}",
-        "One call a line, or one request body, for Anthropic, OpenAI or Gemini. For an open model, drop its tokenizer files too.",
+        "One call a line, or a request body. For an open model, drop its tokenizer files too.",
     ),
 ];
 
@@ -22,7 +22,7 @@ pub fn welcome(tokenizers: &Tokenizers) -> Html {
     html! {
         <section class="welcome">
             <h2>{ "See what fills your agent’s context window" }</h2>
-            <p class="lead">{ "Call by call: what is in it, what each part cost over the run, and what the log leaves out." }</p>
+            <p class="lead">{ "Call by call: what is in it, why the cache broke, what that cost, and what to change." }</p>
             <div class="drop-zone">
                 <p><strong>{ "Drop a transcript or a folder anywhere" }</strong>{ ", or paste one" }</p>
                 <div class="actions">
@@ -41,6 +41,7 @@ pub fn welcome(tokenizers: &Tokenizers) -> Html {
                     <div class="card"><h3>{ name }</h3><code>{ place }</code><p class="muted">{ hint }</p></div>
                 }
             </div>
+            <p class="muted">{ "Also Gemini CLI, opencode, pi, Cline, OpenHands and SWE-agent; HAR files and cassettes; Langfuse and OpenTelemetry traces; ATIF, tau-bench and ShareGPT; and AI SDK or LangChain messages." }</p>
             <p class="muted">{ "To see hidden folders in a file picker, press ⌘⇧. on macOS or Ctrl+H on Linux." }</p>
         </section>
     }

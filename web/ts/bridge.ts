@@ -1,28 +1,25 @@
 // What the page needs from the browser: a worker, and the files that a user drops, picks or pastes.
-import { chooseFiles, type Dropped } from "./browser.js";
-import type { Command } from "./worker.js";
+import { chooseFiles, download, type Dropped } from "./browser.js";
+import { SKIPPED_FOLDERS } from "./lib/files.js";
+import { startThread, type Thread } from "./lib/thread.js";
+import type { Command, Reply } from "./worker.js";
 
 export { toggleTheme } from "./browser.js";
 
 let listener: (event: string) => void;
-let worker: Worker;
+let worker: Thread<Command>;
+let addressing: ReturnType<typeof setTimeout> | undefined;
 let onFiles: (files: File[]) => void;
 
-/**
- * A worker loaded from a URL takes its security policy from that response's headers, which a static host does not
- * send. One started from a blob inherits the page's.
- */
 function startWorker(): void {
-  const script = JSON.stringify(new URL("worker.js", import.meta.url).href);
-  const source = `const loading = import(${script});
-    onmessage = (event) => loading.then((worker) => worker.receive(event.data)).catch(reportError);`;
-  worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), {
-    type: "module",
-  });
-  worker.addEventListener("message", ({ data }: MessageEvent<string | File[]>) =>
-    typeof data === "string" ? listener(data) : onFiles(data),
+  const onReply = (reply: Reply): void => {
+    if (typeof reply === "string") listener(reply);
+    else if ("files" in reply) onFiles(reply.files);
+    else download(...reply.download);
+  };
+  worker = startThread(new URL("worker.js", import.meta.url), onReply, (message) =>
+    emit({ idle: `The engine stopped: ${message}` }),
   );
-  worker.addEventListener("error", (event) => emit({ idle: `The engine stopped: ${event.message}` }));
   post({ type: "start" });
 }
 
@@ -34,10 +31,24 @@ function post(command: Command): void {
   worker.postMessage(command);
 }
 
-export function start(onEvent: (event: string) => void): void {
+export function address(): string {
+  return location.hash;
+}
+
+/** Browsers limit how often the address may change. */
+export function setAddress(hash: string): void {
+  clearTimeout(addressing);
+  addressing = setTimeout(
+    () => history.replaceState(null, "", location.pathname + location.search + hash),
+    150,
+  );
+}
+
+/** `run` is the one to open, among those that are served. */
+export function start(onEvent: (event: string) => void, run: number | undefined): void {
   listener = onEvent;
   startWorker();
-  if (new URLSearchParams(location.search).has("served")) post({ type: "served" });
+  if (new URLSearchParams(location.search).has("served")) post({ type: "served", run: run ?? null });
 
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
@@ -112,17 +123,19 @@ async function filesOf(transfer: DataTransfer): Promise<Dropped[]> {
   return (await Promise.all(found)).flat();
 }
 
+/** What cannot be opened stands in as an empty file, which is then reported. */
 async function walk(entry: FileSystemEntry): Promise<Dropped[]> {
+  if (SKIPPED_FOLDERS.includes(entry.name)) return [];
   if (entry.isFile) {
-    const file = await new Promise<File>((resolve, reject) =>
-      (entry as FileSystemFileEntry).file(resolve, reject),
+    const file = await new Promise<File>((resolve) =>
+      (entry as FileSystemFileEntry).file(resolve, () => resolve(new File([], entry.name))),
     );
     return [{ path: entry.fullPath.slice(1), file }];
   }
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const rest = async (): Promise<Dropped[]> => {
-    const batch = await new Promise<FileSystemEntry[]>((resolve, reject) =>
-      reader.readEntries(resolve, reject),
+    const batch = await new Promise<FileSystemEntry[]>((resolve) =>
+      reader.readEntries(resolve, () => resolve([])),
     );
     return batch.length === 0 ? [] : [...(await Promise.all(batch.map(walk))).flat(), ...(await rest())];
   };

@@ -1,18 +1,24 @@
 // Runs the engine off the page's thread. `src/engine.rs` is the other side of these messages.
 import type { Dropped } from "./browser.js";
-import { droppedRuns, exampleRun, sampleRun, servedRuns, type Candidate } from "./candidates.js";
+import { droppedRuns, exampleRun, sampleRun, servedRuns, type Candidate, type Offer } from "./candidates.js";
+import { emit, emitProgress } from "./events.js";
 import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
 import { messageOf } from "./lib/errors.js";
 import { bytesOf } from "./lib/files.js";
 import type { CallDetail, CallRef, Config } from "./lib/generated/types.js";
 import type { TokenizerFiles } from "./lib/open-model.js";
 import type { ReplayOptions } from "./lib/replay.js";
-import { countRun, importRun } from "./lib/run.js";
+import type { ModelOptions } from "./lib/run.js";
+import { readFolder, readRun } from "./reading.js";
 import * as tokenizers from "./tokenizers.js";
 
 export type Command =
-  | { type: "start" | "served" | "sample" | "example" | "files" | "forgetTokenizers" }
+  | { type: "start" | "follow" | "sample" | "example" | "files" | "forgetTokenizers" }
+  | { type: "served"; run: number | null }
   | { type: "open"; files: Dropped[] }
+  | { type: "search"; text: string }
+  | { type: "html"; withText: boolean }
+  | { type: "image"; thread: number }
   | { type: "run"; index: number }
   | { type: "detail"; call: CallRef }
   | { type: "compare"; before: CallRef | null; after: CallRef }
@@ -21,25 +27,24 @@ export type Command =
   | { type: "limit"; tokens: number | null }
   | { type: "tokenizer"; name: string | null };
 
+/** Besides events, which are JSON: the open run's files for the lab, or something to save. */
+export type Reply = string | { files: File[] } | { download: [name: string, text: string] };
+
 interface Session {
-  candidates: Candidate[];
+  candidate: Candidate;
   index: number;
   files: HostFile[];
   run: Run;
+  limit: number | null;
 }
 
-/** A pass over the files, and the part of the progress bar that it fills. */
-interface Phase {
-  label: string;
-  from: number;
-  to: number;
-  over?: boolean;
-}
+/** A growing log is looked at again after this, or after four times as long as reading it took. */
+const FOLLOW_INTERVAL_MS = 1_000;
 
-const PROGRESS_INTERVAL_MS = 80;
-const PREVIEW_BYTES = 8 << 20;
-
+let offer: Offer | undefined;
 let session: Session | undefined;
+let surveying: AbortController | undefined;
+let following: ReturnType<typeof setTimeout> | undefined;
 let tokenizer: { name: string; files: TokenizerFiles } | undefined;
 let config: Config | undefined;
 let queue = Promise.resolve();
@@ -51,13 +56,8 @@ export function receive(command: Command): void {
     .catch((error: unknown) => emit("idle", JSON.stringify(messageOf(error))));
 }
 
-function emit(name: string, json: string): void {
-  postMessage(`{"${name}":${json}}`);
-}
-
-function emitProgress(label: string, share: number): void {
-  emit("progress", JSON.stringify({ label, share }));
-}
+const reply = (message: Reply): void => postMessage(message);
+const options = (): ModelOptions => ({ tokenizer: tokenizer?.files, config });
 
 async function handle(command: Command): Promise<void> {
   switch (command.type) {
@@ -65,18 +65,26 @@ async function handle(command: Command): Promise<void> {
       await Promise.all([loadEngine(), emitTokenizers()]);
       return;
     case "served":
-      return show(await servedRuns(), 0);
+      return present(await servedRuns(), command.run);
+    case "follow":
+      return follow();
+    case "search":
+      return emit("search", `[${JSON.stringify(command.text)},${session!.run.search(command.text, true)}]`);
+    case "html":
+      return reply({ download: ["ctxscope-report.html", session!.run.html(command.withText)] });
+    case "image":
+      return reply({ download: ["ctxscope-chart.svg", session!.run.chart(command.thread)] });
     case "sample":
-      return show([sampleRun()], 0);
+      return present(sampleRun());
     case "example":
-      return show([await exampleRun()], 0);
+      return present(await exampleRun());
     case "files":
       // The lab has the example itself.
-      return postMessage(
-        session!.candidates[session!.index]!.replay
+      return reply({
+        files: session!.candidate.replay
           ? []
           : session!.files.map((file) => new File([bytesOf(file)], file.name)),
-      );
+      });
     case "replay": {
       const { replayRun } = await import("./lib/replay.js");
       return emit(
@@ -87,7 +95,7 @@ async function handle(command: Command): Promise<void> {
     case "open":
       return open(command.files);
     case "run":
-      return show(session!.candidates, command.index);
+      return show(offer!, command.index);
     case "detail":
       return emit("detail", session!.run.detail(command.call.thread, command.call.number, true));
     case "compare":
@@ -95,7 +103,7 @@ async function handle(command: Command): Promise<void> {
     case "text":
       return emit("text", `[${command.block},${session!.run.text(command.block, command.maxChars)}]`);
     case "limit":
-      return emit("overview", session!.run.overview(command.tokens));
+      return emit("overview", session!.run.overview((session!.limit = command.tokens)));
     case "tokenizer":
       tokenizer =
         command.name === null
@@ -124,7 +132,8 @@ async function emitTokenizers(): Promise<void> {
 
 async function recount(): Promise<void> {
   await emitTokenizers();
-  if (session) await show(session.candidates, session.index, session.files);
+  if (offer && offer.candidates.length > 1) survey(offer);
+  if (session) await show(offer!, session.index, session.files);
   else emit("idle", "null");
 }
 
@@ -139,68 +148,77 @@ async function open(files: Dropped[]): Promise<void> {
   const configFile = files.find(({ file }) => file.name === "ctxscope.json")?.file;
   if (configFile) config = await readConfig(configFile);
   const dropped = await tokenizers.adopt(files);
-  if (!dropped && !configFile) return show(await droppedRuns(files), 0);
+  if (!dropped && !configFile) return present(await droppedRuns(files));
   tokenizer = dropped ?? tokenizer;
   // A model's folder holds other JSON files, which are no logs and no mistake.
   const others = files.filter(({ file }) => file !== configFile && !/^(tokenizer|vocab)/.test(file.name));
   const runs = await droppedRuns(others).catch(() => undefined);
   if (!runs) return recount();
   await emitTokenizers();
-  return show(runs, 0);
+  return present(runs);
 }
 
-/** Reports each pass over the files by how far its reads have come. */
-function watched(files: HostFile[], phase: Phase): HostFile[] {
-  const total = files.reduce((sum, file) => sum + file.size, 0);
-  let [before, reported] = [0, performance.now()];
-  return files.map((file) => {
-    const start = (before += file.size) - file.size;
-    const read = (offset: number, into: Uint8Array): void => {
-      if (!phase.over && performance.now() - reported > PROGRESS_INTERVAL_MS) {
-        reported = performance.now();
-        emitProgress(phase.label, phase.from + ((phase.to - phase.from) * (start + offset)) / total);
-      }
-      file.read(offset, into);
-    };
-    return { name: file.name, size: file.size, read };
-  });
+/** Several runs are listed, and one is opened. */
+async function present(found: Offer, run: number | null = null): Promise<void> {
+  if (found.candidates.length === 1) return show(found, 0);
+  session?.run.free();
+  [offer, session] = [found, undefined];
+  emit("listing", String(found.candidates.length));
+  survey(found);
+  if (run !== null && found.candidates[run]) await show(found, run);
 }
 
-/** A long log's first calls are drawn while the rest is read. */
-async function previewStart(file: HostFile): Promise<void> {
-  if (file.size < 4 * PREVIEW_BYTES) return;
-  // A file that is one JSON value has no readable start, and the full import reports any real fault.
-  const start = await importRun([{ ...file, size: PREVIEW_BYTES }], {}).catch(() => undefined);
-  if (start) emit("preview", start.preview());
-  start?.free();
+/** It goes on beside later commands. */
+function survey(found: Offer): void {
+  surveying?.abort();
+  const { signal } = (surveying = new AbortController());
+  readFolder(found, options(), signal).catch(
+    (error: unknown) => signal.aborted || emit("idle", JSON.stringify(messageOf(error))),
+  );
 }
 
 /** The run that is open stays so unless the new one can be shown. */
-async function show(candidates: Candidate[], index: number, loaded?: HostFile[]): Promise<void> {
-  const phase: Phase = { label: "Reading the log", from: 0, to: 0.5 };
-  emitProgress(phase.label, 0);
-  const files = loaded ?? (await candidates[index]!.load());
-  await previewStart(files[0]!);
-  const run = await importRun(watched(files, phase), { tokenizer: tokenizer?.files, config });
-  try {
-    emit("preview", run.preview());
-    Object.assign(phase, { label: "Counting tokens", from: 0.5, to: 1 });
-    emitProgress(phase.label, phase.from);
-    await countRun(run);
-    phase.over = true;
-    const overview = run.overview(null);
-    const runs = candidates.map((candidate) => candidate.label);
-    const { synthetic = false, problems = [], replay } = candidates[index]!;
-    emit(
-      "opened",
-      JSON.stringify({ runs, index, synthetic, problems, replay, configured: config !== undefined }),
-    );
-    emit("overview", overview);
-  } catch (error) {
-    run.free();
-    throw error;
-  }
+async function show(found: Offer, index: number, loaded?: HostFile[]): Promise<void> {
+  emitProgress("Reading the log", 0);
+  const [candidate, isListed] = [found.candidates[index]!, found.candidates.length > 1];
+  const files = loaded ?? (await candidate.load());
+  const run = await readRun(files, options());
+  if (!isListed) surveying?.abort();
   session?.run.free();
-  session = { candidates, index, files, run };
-  if (candidates[index]!.pair) compare({ thread: "main", number: 1 }, { thread: "main", number: 2 });
+  [offer, session] = [found, { candidate, index, files, run, limit: null }];
+  const { label, synthetic = false, replay, pair, refresh } = candidate;
+  const problems = isListed ? [] : found.problems;
+  emit(
+    "opened",
+    JSON.stringify({
+      label,
+      index: isListed ? index : null,
+      synthetic,
+      problems,
+      replay,
+      configured: config !== undefined,
+      followed: !!refresh,
+    }),
+  );
+  emit("overview", run.overview(null));
+  if (pair) compare({ thread: "main", number: 1 }, { thread: "main", number: 2 });
+  followIn(FOLLOW_INTERVAL_MS);
+}
+
+function followIn(milliseconds: number): void {
+  clearTimeout(following);
+  if (session?.candidate.refresh) following = setTimeout(() => receive({ type: "follow" }), milliseconds);
+}
+
+async function follow(): Promise<void> {
+  const start = performance.now();
+  // The server may have stopped, or a file be half written. What is shown then stays.
+  const files = await session?.candidate.refresh?.().catch(() => undefined);
+  const run = files && (await readRun(files, options(), true).catch(() => undefined));
+  if (session && files && run) {
+    session.run.free();
+    Object.assign(session, { files, run });
+    emit("grown", run.overview(session.limit));
+  }
+  followIn(Math.max(FOLLOW_INTERVAL_MS, 4 * (performance.now() - start)));
 }

@@ -20,6 +20,8 @@ pub struct Block {
     /// Equal for blocks that a prompt cache takes for the same, however their JSON is spelled. None for a block that
     /// it ignores.
     pub fingerprint: Option<u64>,
+    /// Of the body alone, as it is spelled in the log.
+    pub text_hash: u64,
     /// A call to a tool that the provider runs itself, or its result.
     pub is_server_side: bool,
 }
@@ -162,6 +164,7 @@ impl Block {
             call_id: None,
             body: Body::Inline("".into()),
             fingerprint: None,
+            text_hash: 0,
             is_server_side: false,
         }
     }

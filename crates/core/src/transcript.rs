@@ -32,6 +32,8 @@ pub struct Transcript {
     pub compactions: Vec<Compaction>,
     /// Billed replies that hold thinking, from which the size of hidden reasoning follows.
     pub replies: Vec<Reply>,
+    /// What the log itself leaves in doubt.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -40,6 +42,12 @@ pub struct File {
     /// Line numbers, from 1, with the reason why each could not be read.
     pub skipped: Vec<(u64, &'static str)>,
     pub unknown_records: BTreeMap<String, u64>,
+    /// It holds one call of the first file's run, and is no sub-agent's.
+    pub is_piece: bool,
+    /// For each task that the log marks: whether it was completed.
+    pub tasks: Vec<bool>,
+    /// Usage that is logged for a whole run, and not for its calls.
+    pub run_usage: Vec<Usage>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +66,8 @@ pub enum ThreadKind {
     Subagent,
     /// Calls that were billed and then rewound.
     Branch,
+    /// Another conversation in the same file, or its calls that belong to none.
+    Conversation,
 }
 
 #[derive(Debug)]
@@ -77,6 +87,10 @@ pub struct Thread {
 #[derive(Debug, Default)]
 pub struct Call {
     pub thread: ThreadId,
+    /// Equal for the copies of one call in several logs.
+    pub key: Option<u64>,
+    /// It does not continue the call before it in its thread.
+    pub stands_alone: bool,
     pub model: Option<Rc<str>>,
     /// In UTC, as RFC 3339.
     pub time: Option<Box<str>>,
@@ -198,7 +212,7 @@ impl Default for Transcript {
     fn default() -> Self {
         Self {
             format: "",
-            capture_advice: "",
+            capture_advice: "Mostly the tool definitions, and the system prompt if the log lacks it. To see them, record the requests with a logging proxy.",
             files: Vec::new(),
             blocks: Vec::new(),
             nodes: vec![Node { parent: EMPTY, block: BlockId::MAX, opens_turn: false }],
@@ -206,6 +220,7 @@ impl Default for Transcript {
             calls: Vec::new(),
             compactions: Vec::new(),
             replies: Vec::new(),
+            notes: Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ctxscope_core::mask::mask_name;
 use ctxscope_core::source::Span;
 use ctxscope_core::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dialect::history::LastHistory;
@@ -13,11 +13,19 @@ use crate::draft::{Content, Draft, Hashing};
 use crate::json::Raw;
 use crate::records::{self, Record, Sink};
 use crate::subagents::Spawn;
+use crate::wire::Wire;
+
+const MAX_NOTES: usize = 10;
+/// What an agent leaves of a result that it clears.
+const CLEARED: &str = "[Old tool result content cleared]";
 
 #[derive(Default)]
 pub struct Builder {
     pub transcript: Transcript,
     pub spawns: Vec<Spawn>,
+    pub wire: Wire,
+    /// How many threads have asked for each name.
+    thread_names: FxHashMap<String, usize>,
     block_ids: FxHashMap<(u64, u64), BlockId>,
     node_ids: FxHashMap<(ContextId, BlockId), ContextId>,
     names: FxHashMap<Box<str>, Rc<str>>,
@@ -111,6 +119,7 @@ impl Builder {
 
     pub fn begin_file(&mut self, name: String) {
         self.transcript.files.push(File { name, ..File::default() });
+        self.reads_requests = false;
     }
 
     pub fn file(&self) -> FileId {
@@ -130,8 +139,35 @@ impl Builder {
 
     /// Nearly every call has the options of the one before.
     pub fn shared_options(&self, options: serde_json::Value) -> Rc<serde_json::Value> {
-        let latest = self.transcript.calls.last().map(|call| &call.settings.options);
+        let latest =
+            self.wire.calls.last().or(self.transcript.calls.last()).map(|call| &call.settings.options);
         latest.filter(|latest| ***latest == options).cloned().unwrap_or_else(|| options.into())
+    }
+
+    /// An empty label stands for that of the requests' API.
+    pub fn name_format(&mut self, label: &'static str) {
+        self.transcript.format = if label.is_empty() { self.wire.label.unwrap_or("requests") } else { label };
+    }
+
+    /// Something to keep in mind when reading the report.
+    pub fn note(&mut self, note: String) {
+        if self.transcript.notes.len() < MAX_NOTES && !self.transcript.notes.contains(&note) {
+            self.transcript.notes.push(note);
+        }
+    }
+
+    pub fn add_task(&mut self, is_completed: bool) {
+        let file = self.file();
+        self.transcript.files[file].tasks.push(is_completed);
+    }
+
+    /// For a log that has usage only for the run as a whole.
+    pub fn add_run_usage(&mut self, usage: Usage) {
+        if usage.input_tokens > 0 {
+            let file = self.file();
+            self.transcript.files[file].run_usage.push(usage);
+            self.note("The log has usage only for the whole run. That is in the totals; each call's size is our own count.".into());
+        }
     }
 
     pub fn note_unknown(&mut self, record_type: &str) {
@@ -205,6 +241,7 @@ impl Builder {
                 call_id,
                 body,
                 fingerprint,
+                text_hash: key.0,
                 is_server_side,
             });
         }
@@ -252,16 +289,80 @@ impl Builder {
         })
     }
 
+    /// The context with the results of these calls cleared.
+    pub fn without_results(&mut self, context: ContextId, cleared: &[String]) -> ContextId {
+        let cleared: FxHashSet<&str> = cleared.iter().map(String::as_str).collect();
+        let mut blocks = self.transcript.blocks_of(context);
+        blocks.retain_mut(|id| {
+            let block = &self.transcript.blocks[*id];
+            let call_id = block
+                .call_id
+                .clone()
+                .filter(|call_id| block.role == Role::Tool && cleared.contains(&**call_id));
+            match (call_id, block.kind) {
+                (None, _) => true,
+                (Some(call_id), kind @ Kind::ToolResult { continues: false, .. }) => {
+                    self.open(Role::User);
+                    *id = self.push(Draft::text(kind, CLEARED).in_call(Some(&call_id)));
+                    true
+                }
+                _ => false,
+            }
+        });
+        self.take();
+        self.extend(EMPTY, &blocks)
+    }
+
     pub fn add_thread(&mut self, id: &str, kind: ThreadKind) -> ThreadId {
         let base = self.name(id).to_string();
-        let taken = |id: &String| self.transcript.threads.iter().any(|thread| thread.id == *id);
-        let mut names = std::iter::once(base.clone()).chain((2..).map(|copy| format!("{base}-{copy}")));
-        let id = names.find(|id| !taken(id)).expect("the names do not run out");
+        let copies = self.thread_names.entry(base.clone()).or_default();
+        *copies += 1;
+        let id = if *copies == 1 { base } else { format!("{base}-{copies}") };
         let file = self.file();
         let thread =
             Thread { id, kind, role: None, file, calls: Vec::new(), started_by: None, starts_midway: false };
         self.transcript.threads.push(thread);
         self.transcript.threads.len() - 1
+    }
+
+    /// The main thread; or in a file of several conversations, the next.
+    pub fn add_conversation(&mut self) -> ThreadId {
+        match self
+            .transcript
+            .threads
+            .last()
+            .filter(|last| last.file == self.file() && !self.transcript.files[last.file].is_piece)
+        {
+            Some(_) => {
+                let number = self.thread_names.entry("conversation".into()).or_insert(1);
+                *number += 1;
+                let name = format!("conversation-{number}");
+                self.add_thread(&name, ThreadKind::Conversation)
+            }
+            None => self.add_thread("main", ThreadKind::Main),
+        }
+    }
+
+    /// Of one without calls, after which come only branches.
+    pub fn remove_thread(&mut self, thread: ThreadId) {
+        self.transcript.threads.remove(thread);
+        self.transcript
+            .calls
+            .iter_mut()
+            .rev()
+            .take_while(|call| call.thread > thread)
+            .for_each(|call| call.thread -= 1);
+    }
+
+    /// Returns its index, by which the next call is then given to it.
+    pub fn add_compaction(&mut self, micro: bool) -> usize {
+        self.transcript.compactions.push(Compaction {
+            file: self.file(),
+            before_call: None,
+            micro,
+            automatic: None,
+        });
+        self.transcript.compactions.len() - 1
     }
 
     pub fn add_call(&mut self, call: Call) -> CallId {

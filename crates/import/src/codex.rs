@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::builder::{Builder, Importer};
-use crate::detect::{Format, Identity};
+use crate::detect::Identity;
 use crate::dialect::responses::{Pushed, push_item};
 use crate::dialect::usage::LoggedUsage;
 use crate::draft::Draft;
+use crate::formats::CODEX;
 use crate::json::{Parsed, Raw, Str};
 use crate::{clock, subagents};
 
@@ -84,12 +85,13 @@ pub fn identify(json: &str) -> Option<Identity> {
         "session_meta" => {
             let session: Session = payload.parse().ok()?;
             Some(Identity {
-                format: Format::Codex,
+                format: &CODEX,
+                piece: None,
                 parent: session.parent().map(str::to_owned),
                 session: Some(session.id),
             })
         }
-        "response_item" | "turn_context" | "event_msg" => Some(Identity::of(Format::Codex)),
+        "response_item" | "turn_context" | "event_msg" => Some(Identity::of(&CODEX)),
         _ => None,
     }
 }
@@ -132,13 +134,13 @@ struct Billed {
     usage: Usage,
 }
 
-pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<&'static str> {
+pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
     let mut rollout =
         Rollout { unplaced_compactions: builder.transcript.compactions.len(), ..Rollout::default() };
     builder.read_file(sources, &mut rollout)?;
     rollout.close_call(builder);
     builder.transcript.capture_advice = CAPTURE_ADVICE;
-    Ok("codex")
+    Ok(())
 }
 
 impl Importer for Rollout {
@@ -236,6 +238,9 @@ impl Rollout {
                 self.replaying_until
                     .take_if(|fork| event.turn_id.as_deref().is_some_and(|turn| turn >= fork.as_str()));
             }
+            (Some(end @ ("task_complete" | "turn_aborted")), _) if self.replaying_until.is_none() => {
+                builder.add_task(end == "task_complete")
+            }
             (Some("thread_rolled_back"), _) => self.roll_back(builder, event.num_turns.unwrap_or(0)),
             _ => {}
         }
@@ -259,6 +264,7 @@ impl Rollout {
             let thread = *self.thread.get_or_insert_with(|| builder.add_thread("main", ThreadKind::Main));
             builder.add_call(Call {
                 thread,
+                key: time.map(|time| hash((time, usage.input_tokens, usage.output_tokens))),
                 model: self.model.clone(),
                 time: time.and_then(clock::seconds).and_then(clock::utc),
                 sent: self.output.as_ref().map_or(self.input_time, |output| output.sent),

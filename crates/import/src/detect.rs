@@ -3,35 +3,32 @@
 use ctxscope_core::source::Sources;
 use ctxscope_core::{Error, ErrorCode, FileId, Result};
 
-use crate::json::{Parsed, Raw};
+use crate::formats::{self, Format};
+use crate::json::{Fields, Parsed, Raw};
 use crate::records::{self, Record, Sink};
 use crate::{claude_code, codex, wire};
 
 /// Bookkeeping can fill the top of a transcript, but not this much of it.
 const MAX_RECORDS: usize = 2_000;
+const START_BYTES: u64 = 4 << 10;
 
-const EXPECTED: &str = "Expected a Claude Code or Codex transcript; a request body or request/response log of \
-    the Anthropic Messages, OpenAI Chat, OpenAI Responses or Gemini API; or an array of messages";
+const EXPECTED: &str = "Expected an agent's transcript; API requests, as JSON, a HAR or a cassette; a Langfuse or \
+    OpenTelemetry trace; or a list of messages";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    ClaudeCode,
-    Codex,
-    Wire,
-}
-
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Identity {
-    pub format: Format,
+    pub format: &'static Format,
     /// The name by which sub-agents' files refer to this one.
     pub session: Option<String>,
-    /// The session that this file is a sub-agent of.
+    /// The session that this file is a sub-agent of, or a piece of.
     pub parent: Option<String>,
+    /// For a file that is one call of a run: when it was made, or zero if it does not say.
+    pub piece: Option<f64>,
 }
 
 impl Identity {
-    pub fn of(format: Format) -> Self {
-        Self { format, session: None, parent: None }
+    pub fn of(format: &'static Format) -> Self {
+        Self { format, session: None, parent: None, piece: None }
     }
 }
 
@@ -39,7 +36,7 @@ impl Identity {
 struct Detector {
     found: Option<Identity>,
     /// What to settle for if no record says more.
-    hinted: Option<Format>,
+    hinted: Option<&'static Format>,
     records: usize,
 }
 
@@ -47,11 +44,14 @@ impl Sink for Detector {
     fn record(&mut self, record: Record) -> Parsed {
         serde_json::from_str::<Raw>(record.json)?;
         self.records += 1;
-        self.found = (claude_code::identify(record.json))
-            .or_else(|| codex::identify(record.json))
-            .or_else(|| wire::recognises(record.json).then(|| Identity::of(Format::Wire)));
+        let others = || {
+            let fields = Fields::of(record.json);
+            formats::recognised(&fields).map(Identity::of).or_else(|| wire::identify(&fields))
+        };
+        self.found =
+            claude_code::identify(record.json).or_else(|| codex::identify(record.json)).or_else(others);
         if self.found.is_none() && claude_code::is_bookkeeping(record.json) {
-            self.hinted = Some(Format::ClaudeCode);
+            self.hinted = Some(&formats::CLAUDE_CODE);
         }
         Ok(())
     }
@@ -69,10 +69,13 @@ pub fn identify(sources: &dyn Sources, file: FileId) -> Result<Identity> {
     let unknown = |cause: &str| {
         Error::new(ErrorCode::UnknownFormat, format!("{}: {cause}. {EXPECTED}.", sources.name(file)))
     };
-    let mut start = vec![0; sources.size(file).min(64) as usize];
+    let mut start = vec![0; sources.size(file).min(START_BYTES) as usize];
     sources.read(file, 0, &mut start)?;
-    if start.contains(&0) {
-        return Err(unknown("this is not UTF-8 text; unpack it or save it as UTF-8"));
+    if start.iter().take(64).any(|&byte| byte == 0) {
+        return Err(unknown("this is not text, or it is UTF-16 without a byte order mark"));
+    }
+    if wire::cassette::is_yaml(&String::from_utf8_lossy(&start)) {
+        return Ok(Identity::of(&formats::YAML_CASSETTE));
     }
     let mut detector = Detector::default();
     let skipped = records::read(sources, file, &mut detector)?;

@@ -98,3 +98,29 @@ pub fn is_opaque(text: &str) -> bool {
 pub fn sealed_bytes(value: Option<Raw>) -> u32 {
     value.map_or(0, |value| (value.json().len().saturating_sub(2) / 4 * 3) as u32)
 }
+
+/// An object's own fields; none for any other value.
+pub struct Fields<'a> {
+    pub json: &'a str,
+    fields: rustc_hash::FxHashMap<String, Option<Raw<'a>>>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn of(json: &'a str) -> Self {
+        Self { json, fields: serde_json::from_str(json).unwrap_or_default() }
+    }
+
+    /// None for null too.
+    pub fn get(&self, key: &str) -> Option<Raw<'a>> {
+        *self.fields.get(key)?
+    }
+
+    pub fn has(&self, keys: &[&str]) -> bool {
+        keys.iter().all(|key| self.get(key).is_some())
+    }
+
+    /// Empty unless the field is a string.
+    pub fn text(&self, key: &str) -> Str<'a> {
+        self.get(key).and_then(Raw::text).unwrap_or_default()
+    }
+}

@@ -3,6 +3,7 @@
 //! A file is read a window at a time, and its format is recognised from its content. Nothing outside this
 //! crate knows one format from another.
 
+mod agents;
 mod builder;
 mod claude_code;
 mod clock;
@@ -11,37 +12,59 @@ mod detect;
 mod dialect;
 mod draft;
 pub mod editing;
+mod formats;
 mod json;
 mod locate;
 mod media;
 mod records;
 mod runs;
+mod steps;
 mod subagents;
+mod traces;
 mod wire;
 
 use ctxscope_core::source::Sources;
 use ctxscope_core::{Error, ErrorCode, Result, Transcript};
 
 use builder::Builder;
-use detect::Format;
 pub use locate::locate;
 pub use runs::{Grouping, group_into_runs};
 
-/// Reads a run. The first file is its log; the others are its sub-agents', each after its parent's.
+/// WebAssembly has 4 GiB, and a run takes less memory than its files' size.
+const MAX_RUN_BYTES: u64 = 3_000_000_000;
+
+/// Reads a run. The first file is its log; the others are its sub-agents', each after its parent's, and then any
+/// that hold one of its requests each.
 pub fn import(sources: &dyn Sources) -> Result<Transcript> {
+    if (0..sources.count()).map(|file| sources.size(file)).sum::<u64>() > MAX_RUN_BYTES {
+        let message = format!(
+            "{} is over the limit of {} GB for one run.",
+            sources.name(0),
+            MAX_RUN_BYTES / 1_000_000_000
+        );
+        return Err(Error::new(ErrorCode::TooLarge, message));
+    }
     let mut builder = Builder::default();
     for file in 0..sources.count() {
+        let identity = detect::identify(sources, file)?;
         builder.begin_file(sources.name(file));
-        let format = match detect::identify(sources, file)?.format {
-            Format::ClaudeCode => claude_code::read(sources, &mut builder)?,
-            Format::Codex => codex::read(sources, &mut builder)?,
-            Format::Wire => wire::read(sources, &mut builder, wire::Mode::Log)?,
-        };
+        builder.transcript.files[file].is_piece = file > 0 && identity.piece.is_some();
+        identity.format.read(sources, &mut builder)?;
         if file == 0 {
-            builder.transcript.format = format;
+            builder.name_format(identity.format.label);
+        }
+        if identity.piece.is_none() && !builder.wire.calls.is_empty() {
+            wire::conversations::add_all(&mut builder, file, false);
         }
     }
     subagents::link(&mut builder);
+    match builder.wire.calls.is_empty() {
+        true => {}
+        false if builder.transcript.format == formats::CLAUDE_CODE.label => {
+            claude_code::bodies::join(sources, &mut builder)?
+        }
+        false => wire::conversations::add_all(&mut builder, 0, false),
+    }
     Ok(builder.transcript)
 }
 
@@ -49,14 +72,15 @@ pub fn import(sources: &dyn Sources) -> Result<Transcript> {
 /// requests by position, a request that cannot be read is an error.
 pub fn import_requests(sources: &dyn Sources) -> Result<Transcript> {
     let name = sources.name(0);
-    if detect::identify(sources, 0)?.format != Format::Wire {
-        let message =
-            format!("{name} is an agent's transcript, not a request body. Ask for its report instead.");
+    if !detect::identify(sources, 0)?.format.holds_requests() {
+        let message = format!("{name} is a log, not a request body. Ask for its report instead.");
         return Err(Error::new(ErrorCode::UnknownFormat, message));
     }
     let mut builder = Builder::default();
     builder.begin_file(name.clone());
-    builder.transcript.format = wire::read(sources, &mut builder, wire::Mode::Requests)?;
+    formats::REQUESTS_TO_COUNT.read(sources, &mut builder)?;
+    builder.name_format("");
+    wire::conversations::add_all(&mut builder, 0, true);
     match builder.transcript.files[0].skipped.first() {
         Some((line, reason)) => {
             Err(Error::new(ErrorCode::BadInput, format!("{name}, line {line}: {reason}.")))

@@ -15,6 +15,7 @@ const WINDOW: usize = 1 << 20;
 
 const INVALID: &str = "not valid JSON";
 const CUT_OFF: &str = "the JSON is cut off";
+const TOO_DEEP: &str = "nested more than 128 deep, which is the limit";
 const UNEXPECTED: &str = "valid JSON, but not in the expected shape";
 
 #[derive(Clone, Copy)]
@@ -109,7 +110,7 @@ impl Splitter<'_> {
         let scope = if self.offset < self.broken_until { line } else { text };
         let mut values = serde_json::Deserializer::from_str(scope).into_iter::<IgnoredAny>();
         let mut consumed = 0;
-        while consumed < line.trim_end().len() {
+        while consumed < line.trim_end().len() && !self.sink.done() {
             match values.next() {
                 Some(Ok(_)) => {
                     let json = scope[consumed..values.byte_offset()].trim_start();
@@ -148,13 +149,21 @@ impl Splitter<'_> {
                 for element in elements.into_iter().map(Raw::json) {
                     let start = element.as_ptr() as usize - json.as_ptr() as usize;
                     line += newlines(&json[std::mem::replace(&mut passed, start)..start]);
-                    if !self.sink.done() && self.offer(element, offset + start as u64).is_err() {
-                        self.skip(line, UNEXPECTED);
+                    if !self.sink.done() {
+                        self.offer_or_skip(element, offset + start as u64, line);
                     }
                 }
             }
-            _ if self.offer(json, offset).is_err() => self.skip(self.line, UNEXPECTED),
-            _ => {}
+            _ => self.offer_or_skip(json, offset, self.line),
+        }
+    }
+
+    fn offer_or_skip(&mut self, json: &str, offset: u64, line: u64) {
+        if let Err(error) = self.offer(json, offset) {
+            self.skip(
+                line,
+                if error.to_string().starts_with("recursion limit") { TOO_DEEP } else { UNEXPECTED },
+            );
         }
     }
 

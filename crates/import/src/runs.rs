@@ -5,7 +5,8 @@ use ctxscope_core::source::Sources;
 use rustc_hash::FxHashMap;
 
 use crate::claude_code::last_session;
-use crate::detect::{Format, identify};
+use crate::detect::identify;
+use crate::formats::CLAUDE_CODE;
 
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Grouping {
@@ -29,7 +30,7 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
     let mut owners: FxHashMap<String, FileId> = FxHashMap::default();
     for (file, _) in identities
         .iter()
-        .filter(|(_, identity)| identity.format == Format::ClaudeCode && identity.parent.is_none())
+        .filter(|(_, identity)| identity.format.is(&CLAUDE_CODE) && identity.parent.is_none())
     {
         if let Some(session) = last_session(sources, *file) {
             owners.entry(session).or_insert(*file);
@@ -40,6 +41,10 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
             owners.entry(session.clone()).or_insert(*file);
         }
     }
+    let mut pieces: Vec<_> = identities
+        .extract_if(.., |(file, identity)| identity.piece.is_some() && !(first_is_root && *file == 0))
+        .collect();
+    pieces.sort_by(|a, b| a.1.piece.unwrap_or(0.0).total_cmp(&b.1.piece.unwrap_or(0.0)));
     let mut children: FxHashMap<FileId, Vec<FileId>> = FxHashMap::default();
     for (file, identity) in &identities {
         let parent = identity.parent.as_deref().and_then(|parent| owners.get(parent));
@@ -57,5 +62,18 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
     }
     // What is left names each other as parents.
     grouping.runs.extend(children.into_values().flatten().map(|file| vec![file]));
+    // Files of one call each go last in their session's run, or make a run together.
+    let mut runs: FxHashMap<FileId, usize> = grouping
+        .runs
+        .iter()
+        .enumerate()
+        .flat_map(|(run, files)| files.iter().map(move |&file| (file, run)))
+        .collect();
+    for (file, identity) in pieces {
+        let owner = *owners.entry(identity.parent.unwrap_or_default()).or_insert(file);
+        let run = *runs.entry(owner).or_insert(grouping.runs.len());
+        grouping.runs.resize_with(grouping.runs.len().max(run + 1), Vec::new);
+        grouping.runs[run].push(file);
+    }
     grouping
 }

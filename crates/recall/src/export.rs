@@ -1,18 +1,10 @@
 //! A run as a table.
 
+use ctxscope_core::report::csv_text as text;
+
 use crate::Run;
 
 const HEADER: &str = "version,started,experiment,model,revision,device,precision,primed,series,condition,trial,promptTokens,expected,answer,outcome,distance,seconds";
-
-/// Quoted, and kept from being taken for a formula.
-fn text(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
-        "'"
-    } else {
-        ""
-    };
-    format!("\"{guard}{}\"", text.replace('"', "\"\""))
-}
 
 impl Run {
     /// One row for each trial.

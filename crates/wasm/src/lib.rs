@@ -1,5 +1,6 @@
 //! Bindings only: values cross as JSON, and files as objects that are read on demand.
 
+mod folder;
 mod host;
 #[cfg(feature = "open")]
 mod recall;

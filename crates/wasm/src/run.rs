@@ -79,6 +79,37 @@ impl Run {
         Ok(())
     }
 
+    /// Must precede a report, for it to have findings.
+    pub fn find(&mut self, with_policies: bool) -> JsResult<()> {
+        let meter = self.meter();
+        let count = |text: &str| meter.count(text);
+        self.analysis_mut().findings =
+            to_js(self.analysis.find(&*self.files, with_policies.then_some(&count)))?;
+        Ok(())
+    }
+
+    pub fn search(&self, text: &str, with_text: bool) -> JsResult<String> {
+        to_js(self.analysis.search(&*self.files, text, with_text)).map(|search| json(&search))
+    }
+
+    /// For a `Folder`.
+    pub fn survey(&self, index: usize, name: String) -> String {
+        json(&self.analysis.survey(index, name))
+    }
+
+    pub fn rows(&mut self, name: &str, with_text: bool) -> JsResult<String> {
+        to_js(self.analysis.rows(name, with_text.then_some(&mut self.excerpts))).map(|rows| json(&rows))
+    }
+
+    pub fn html(&mut self, with_text: bool) -> JsResult<String> {
+        to_js(self.analysis.html(with_text.then_some(&mut self.excerpts)))
+    }
+
+    /// Of the thread at this index, as SVG.
+    pub fn chart(&self, thread: usize) -> String {
+        self.analysis.chart(thread)
+    }
+
     pub fn lint(&self) -> JsResult<String> {
         to_js(self.inspect(|inspector| inspector.lint())).map(|findings| json(&findings))
     }
@@ -113,16 +144,17 @@ impl Run {
 
     pub fn replay(&mut self, options: String) -> JsResult<Task> {
         let options: ReplayOptions = parse(options)?;
-        let last =
-            self.transcript().calls.iter().rfind(|call| self.transcript().threads[call.thread].file == 0);
-        let (model, api) = last.map(|call| (call.model.as_deref(), call.settings.api)).unwrap_or_default();
-        let meter = Meter::new(self.model.as_deref().or(model), api, self.open.clone(), &TOKENIZERS);
+        let meter = self.meter();
         let count = move |text: &str| meter.count(text);
         let script = match self.script.take().filter(|(thread, _)| *thread == options.thread) {
             Some((_, script)) => script,
-            None => {
-                Rc::new(to_js(Script::new(&self.analysis, &*self.files, &count, options.thread.as_deref()))?)
-            }
+            None => Rc::new(to_js(Script::new(
+                &self.analysis,
+                &*self.files,
+                &count,
+                options.thread.as_deref(),
+                usize::MAX,
+            ))?),
         };
         self.script = Some((options.thread.clone(), script.clone()));
         let (analysis, files) = (self.analysis.clone(), self.files.clone());
@@ -147,6 +179,14 @@ impl Run {
     #[cfg(feature = "open")]
     pub fn use_open_model(&mut self, model: Rc<dyn OpenModel>) {
         self.open = Some(model);
+    }
+
+    /// For the model of the named file's last call.
+    fn meter(&self) -> Meter {
+        let last =
+            self.transcript().calls.iter().rfind(|call| self.transcript().threads[call.thread].file == 0);
+        let (model, api) = last.map(|call| (call.model.as_deref(), call.settings.api)).unwrap_or_default();
+        Meter::new(self.model.as_deref().or(model), api, self.open.clone(), &TOKENIZERS)
     }
 
     fn analysis_mut(&mut self) -> &mut Analysis {

@@ -3,6 +3,8 @@ import type { HostFile } from "./engine.js";
 import { CtxscopeError, messageOf } from "./errors.js";
 import { node } from "./platform.js";
 
+export const SKIPPED_FOLDERS = ["node_modules", ".git"];
+
 export function memoryFile(name: string, chunks: readonly Uint8Array[]): HostFile {
   let size = 0;
   const starts = chunks.map((chunk) => (size += chunk.length) - chunk.length);
@@ -10,7 +12,11 @@ export function memoryFile(name: string, chunks: readonly Uint8Array[]): HostFil
     name,
     size,
     read(offset, into) {
-      let index = starts.findLastIndex((start) => start <= offset);
+      let [index, end] = [0, starts.length];
+      while (end - index > 1) {
+        const middle = (index + end) >> 1;
+        [index, end] = starts[middle]! <= offset ? [middle, end] : [index, middle];
+      }
       for (let filled = 0; filled < into.length; index++) {
         const from = offset + filled - starts[index]!;
         const part = chunks[index]!.subarray(from, from + into.length - filled);
@@ -33,6 +39,14 @@ export function bytesOf(file: HostFile): Uint8Array<ArrayBuffer> {
   const bytes = new Uint8Array(file.size);
   file.read(0, bytes);
   return bytes;
+}
+
+export function* chunksOf(file: HostFile, size: number): Generator<Uint8Array<ArrayBuffer>, undefined> {
+  for (let offset = 0; offset < file.size; offset += size) {
+    const chunk = new Uint8Array(Math.min(size, file.size - offset));
+    file.read(offset, chunk);
+    yield chunk;
+  }
 }
 
 export function textOf(file: HostFile): string {
@@ -80,23 +94,16 @@ export async function blobFile(name: string, blob: Blob): Promise<HostFile> {
   );
 }
 
-export interface DiskFile extends HostFile {
-  path: string;
-  modified: number;
-}
-
 /** Read in place. Logs only grow, so the bytes up to today's size stay as they are. */
-export function diskFile(path: string): DiskFile {
+export function diskFile(path: string): HostFile {
   const fs = node("fs");
-  const { size, mtimeMs } = statOf(path);
+  const whole = node("path").resolve(path);
   return {
     name: node("path").basename(path),
-    path: node("path").resolve(path),
-    size,
-    modified: mtimeMs,
+    size: statOf(path).size,
     read(offset, into) {
       // Opened for each read, so that a transcript holds nothing that needs closing.
-      const descriptor = fs.openSync(this.path, "r");
+      const descriptor = fs.openSync(whole, "r");
       try {
         if (fs.readSync(descriptor, into, 0, into.length, offset) < into.length)
           throw new Error("it has shrunk.");

@@ -8,6 +8,7 @@ export {
 } from "./cache.js";
 export { count, tokenizerFor, type Tokenizer } from "./count.js";
 export { BudgetError, CtxscopeError } from "./errors.js";
+export { readFolder, type FolderOptions } from "./folder/survey.js";
 export type * from "./generated/types.js";
 export type { TokenizerFiles, TokenizerSource } from "./open-model.js";
 export { replay, type ReplayOptions, type Trimmer } from "./replay.js";

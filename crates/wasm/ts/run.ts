@@ -3,6 +3,7 @@ import { loadEngine, loadVocabularies, type HostFile, type Run } from "./engine.
 import { CtxscopeError, guarded } from "./errors.js";
 import type { CallRef, Config } from "./generated/types.js";
 import { isLocation, loadOpenModel, type OpenModel, type TokenizerSource } from "./open-model.js";
+import { unpacked } from "./unpack.js";
 
 export interface ModelOptions {
   /** Count as this model, in place of the one that the input names. A folder or hub ID is taken as `tokenizer`. */
@@ -35,9 +36,11 @@ export async function openModelFor({ model, tokenizer }: ModelOptions): Promise<
 /** Imports the files, without tokenizing. The caller frees the run, or leaves it to the garbage collector. */
 export async function importRun(files: HostFile[], options: ModelOptions, asRequests = false): Promise<Run> {
   const open = await openModelFor(options);
+  const plain: HostFile[] = [];
+  for (const file of files) plain.push(await unpacked(file));
   const engine = open?.engine ?? (await loadEngine());
   const run = guarded(
-    () => new engine.Run(files, asRequests, options.model, JSON.stringify(options.config ?? {})),
+    () => new engine.Run(plain, asRequests, options.model, JSON.stringify(options.config ?? {})),
   );
   open?.tokenizer.applyTo(run);
   return run;
@@ -53,6 +56,13 @@ export async function countTokens(run: Run): Promise<Run> {
 export async function countRun(run: Run): Promise<Run> {
   await countTokens(run);
   guarded(() => run.explain());
+  return run;
+}
+
+/** All that a report needs. */
+export async function examineRun(run: Run): Promise<Run> {
+  await countRun(run);
+  guarded(() => run.find(true));
   return run;
 }
 

@@ -2,9 +2,9 @@ import { runAt } from "./discover.js";
 import type { HostFile, Run } from "./engine.js";
 import { guarded } from "./errors.js";
 import { blobFile, memoryFile, streamedFile, textFile } from "./files.js";
-import type { BlockText, CallDetail, CallRef, Diff, Report } from "./generated/types.js";
+import type { BlockText, CallDetail, CallRef, Diff, Report, Search } from "./generated/types.js";
 import { node } from "./platform.js";
-import { callJson, checkedNumber, countRun, importRun, type ModelOptions } from "./run.js";
+import { callJson, checkedNumber, examineRun, importRun, type ModelOptions } from "./run.js";
 
 /** A path or `file:` URL; a log's text, bytes or stream; or its parsed records or messages. */
 export type TranscriptInput =
@@ -17,6 +17,8 @@ export interface TranscriptOptions extends ModelOptions {
   text?: boolean | undefined;
   /** Sub-agents' logs. Those beside a path are found without this. */
   subagents?: TranscriptInput[] | undefined;
+  /** For the path of a Claude Code transcript: the folder where it saved its requests. */
+  bodies?: string | undefined;
 }
 
 /** A report, as plain data, with methods that look deeper. */
@@ -27,6 +29,10 @@ export interface Transcript extends Report {
   diff(before: number | CallRef, after: number | CallRef): Diff;
   /** A block's text, with credentials masked. */
   blockText(block: number, maxChars?: number): BlockText;
+  /** In which calls a text was in the window, how deep, and what removed it. */
+  search(text: string): Search;
+  /** The report as one HTML file, without transcript text unless `text` was set. */
+  html(): string;
 }
 
 const DEFAULT_MAX_CHARS = 100_000;
@@ -42,13 +48,17 @@ export async function readTranscript(
   const limit = options.limit === undefined ? undefined : checkedNumber("limit", options.limit);
   const withText = options.text === true;
   const inputs = [input, ...(options.subagents ?? [])];
-  const files = await Promise.all(inputs.map((each) => filesOf(each, options.subagents === undefined)));
-  const run = await countRun(await importRun(files.flat(), options));
+  const files = await Promise.all(
+    inputs.map((each) => filesOf(each, options.subagents === undefined, options.bodies)),
+  );
+  const run = await examineRun(await importRun(files.flat(), options));
   const methods: Omit<Transcript, keyof Report> = {
     call: (number, thread) =>
       JSON.parse(guarded(() => run.detail(thread, checkedNumber("number", number), withText))) as CallDetail,
     diff: (before, after) =>
       JSON.parse(guarded(() => run.diff(callJson(before), callJson(after), withText))) as Diff,
+    search: (text) => JSON.parse(guarded(() => run.search(String(text), withText))) as Search,
+    html: () => guarded(() => run.html(withText)),
     blockText: (block, maxChars = DEFAULT_MAX_CHARS) =>
       JSON.parse(
         guarded(() => run.text(checkedNumber("block", block), checkedNumber("maxChars", maxChars))),
@@ -63,13 +73,17 @@ export async function readTranscript(
   ) as Transcript;
 }
 
-export async function filesOf(input: TranscriptInput, findSubagents: boolean): Promise<HostFile[]> {
+export async function filesOf(
+  input: TranscriptInput,
+  findSubagents: boolean,
+  bodies?: string,
+): Promise<HostFile[]> {
   const name = "The transcript";
   if (typeof input === "string") {
     const isContent = /^\s*(\{|\[\s*\{|$)|\n/.test(input);
-    return isContent ? [textFile(name, input)] : runAt(input, findSubagents);
+    return isContent ? [textFile(name, input)] : runAt(input, findSubagents, bodies);
   }
-  if (input instanceof URL) return runAt(node("url").fileURLToPath(input), findSubagents);
+  if (input instanceof URL) return runAt(node("url").fileURLToPath(input), findSubagents, bodies);
   // Copied, since text is read from it later and the caller may reuse it.
   if (input instanceof Uint8Array) return [memoryFile(name, [new Uint8Array(input)])];
   if (input instanceof ArrayBuffer) return [memoryFile(name, [new Uint8Array(input.slice(0))])];

@@ -16,7 +16,7 @@ const USAGE: &str = "usage: cargo xtask <task>
   build         build the site and the package into dist/
   test          run every test
   lint          check formatting, clippy and the JavaScript linter
-  verify        run the long checks: a hub model, and a 1 GB transcript
+  verify        run the long checks: real models, and large inputs
   bench         time the CLI, the package and the page against peers
   accuracy      print the tables of docs/accuracy.md and docs/replay.md
   data          regenerate vocabularies, prices and oracle counts";
@@ -54,7 +54,8 @@ fn main() -> Result<()> {
         "verify" => after_build(&["--test", "--test-reporter=spec", "tests/long/verify.js"]),
         "bench" => {
             after_build(&["tests/long/bench.js"])?;
-            Ok(cmd!(sh, "node tests/long/fit-bench.js").run()?)
+            cmd!(sh, "node tests/long/fit-bench.js").run()?;
+            Ok(cmd!(sh, "node tests/long/scale.js").run()?)
         }
         "accuracy" => {
             after_build(&["tests/long/accuracy.js"])?;

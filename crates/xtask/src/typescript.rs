@@ -8,7 +8,9 @@ use ctxscope_core::budget::{
 };
 use ctxscope_core::cache::{Cause, Diff, Evidence};
 use ctxscope_core::replay::Replay;
-use ctxscope_core::report::{BlockText, CallDetail, Report, TotalsReport};
+use ctxscope_core::report::{
+    BlockText, CallDetail, Compared, FolderReport, Removal, Report, RunOrder, Search, TotalsReport,
+};
 use ctxscope_core::{Basis, Bucket, ConfigFile, ErrorCode, RequestCount};
 use ctxscope_window::FitReport;
 use serde_json::{Map, json};
@@ -35,6 +37,10 @@ pub fn types() -> String {
     let mut declarations = Declarations { config, seen: HashSet::new(), by_name: BTreeMap::new() };
     declarations.visit::<Report>();
     declarations.visit::<TotalsReport>();
+    declarations.visit::<FolderReport>();
+    declarations.visit::<RunOrder>();
+    declarations.visit::<Compared>();
+    declarations.visit::<Search>();
     declarations.visit::<CallDetail>();
     declarations.visit::<BlockText>();
     declarations.visit::<RequestCount>();
@@ -79,5 +85,6 @@ pub fn labels() -> String {
             "OUTCOME_LABELS",
             ctxscope_recall::Outcome::ALL.map(|outcome| (json!(outcome), outcome.label())).into(),
         )
+        + &constant("REMOVAL_LABELS", Removal::ALL.map(|removal| (json!(removal), removal.label())).into())
         + &constant("BASIS_MARKS", bases.map(|basis| (json!(basis), basis.mark())).into())
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ctxscope_core::report::Point;
+pub use ctxscope_core::report::tick_step;
 
 /// Beyond this, columns would be thinner than a few pixels, so each stands for several steps.
 pub const MAX_COLUMNS: usize = 400;
@@ -78,12 +79,6 @@ impl Axis {
         let start = centre.saturating_sub(steps / 2).min(self.steps().checked_sub(steps + 1)? + 1);
         Some(self.calls_of(start..start + steps))
     }
-}
-
-/// The round step that cuts `span` into at most `parts`.
-pub fn tick_step(span: i64, parts: i64) -> i64 {
-    let candidates = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
-    candidates.into_iter().find(|step| step * parts >= span).unwrap_or(span)
 }
 
 #[cfg(test)]

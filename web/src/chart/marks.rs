@@ -63,21 +63,26 @@ pub fn outlook(Thresholds { compact, .. }: Thresholds, points: &[Point]) -> Html
     html! { <p class="outlook muted">{ format!("Call {call} is {room} tokens {side} the {} compaction threshold{}.", brief(compact as i64), pace.unwrap_or_default()) }</p> }
 }
 
-pub fn compactions(thread: &ThreadReport, axis: &Axis) -> Html {
-    let in_view = thread
-        .compactions
-        .iter()
-        .filter_map(|compaction| Some((axis.column_of(compaction.before_call - 1)?, compaction.micro)));
-    let by_column: BTreeMap<usize, bool> = in_view.collect();
+pub fn compactions(thread: &ThreadReport, axis: &Axis, dispatch: &Dispatch) -> Html {
+    let in_view = thread.compactions.iter().filter_map(|compaction| {
+        Some((axis.column_of(compaction.before_call - 1)?, (compaction.micro, compaction.before_call - 1)))
+    });
+    let by_column: BTreeMap<usize, (bool, usize)> = in_view.collect();
     let mut free_from = 0;
-    let mark = |(&column, &micro): (&usize, &bool)| {
+    let mark = |(&column, &(micro, call)): (&usize, &(bool, usize))| {
+        // Before the plot takes the press for one on the column underneath.
+        let dispatch = dispatch.clone();
+        let onpointerdown = move |event: PointerEvent| {
+            event.stop_propagation();
+            dispatch.dispatch(Action::SelectCall(call));
+        };
         let labelled = by_column.len() <= COMPACTIONS_LABELLED && column >= free_from;
         if labelled {
             free_from = column + axis.columns() / 10;
         }
         html! {
             <div class={classes!("compaction", (column * 10 > axis.columns() * 9).then_some("flipped"))} style={left(axis, column as f64)}>
-                if labelled { <span>{ if micro { "results cleared" } else { "compacted" } }</span> }
+                if labelled { <span title="Show what went in and what came out" {onpointerdown}>{ if micro { "results cleared" } else { "compacted" } }</span> }
             </div>
         }
     };

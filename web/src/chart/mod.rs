@@ -101,6 +101,13 @@ impl Component for Chart {
             self.plot.cast::<HtmlElement>().filter(|_| !self.chose_from_menu).map(|plot| plot.focus());
             self.chose_from_menu = false;
             self.lay_out(props, None);
+        } else if props.overview != old.overview {
+            self.lay_out(
+                props,
+                self.zoom
+                    .clone()
+                    .filter(|zoom| zoom.contains(&props.call) && zoom.end <= props.points().len()),
+            );
         } else if self.axis.column_of(props.call).is_none() {
             self.lay_out(props, self.axis.zoom(self.axis.step_of(props.call), self.axis.view.len()));
         }
@@ -182,7 +189,7 @@ impl Component for Chart {
                         ondblclick={link.callback(|_| Input::Zoom(Zoom::Reset))}
                     >
                         <plot::Stacks points={self.columns.clone()} {top} />
-                        { marks::compactions(thread, axis) }
+                        { marks::compactions(thread, axis, &props.dispatch) }
                         { thread.limit.map(|limit| marks::limit_line(limit, top)) }
                         { thread.thresholds.map(|thresholds| marks::threshold_line(thresholds, top)) }
                         { axis.column_of(props.call).map(|column| marks::band("selected", axis, column, column)) }

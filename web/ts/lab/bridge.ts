@@ -2,7 +2,7 @@
 import { chooseFiles } from "../browser.js";
 import type { Command } from "./worker.js";
 
-export { toggleTheme } from "../browser.js";
+export { download, toggleTheme } from "../browser.js";
 
 const viewer = location.hash === "#from-viewer" ? (window.opener as Window | null) : null;
 const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
@@ -43,12 +43,6 @@ export function pick(what: "folder" | "material" | "results"): void {
     const own = what === "folder" ? chosen.filter(({ path }) => path.split("/").length === 2) : chosen;
     post({ type: what, files: own.map(({ file }) => file), name: chosen[0]?.path.split("/")[0] ?? "" });
   });
-}
-
-export function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export function chartImage(): string {

@@ -20,7 +20,7 @@ mod resume;
 mod stages;
 mod state;
 pub(crate) mod terms;
-mod tools;
+pub(crate) mod tools;
 mod view;
 mod wording;
 

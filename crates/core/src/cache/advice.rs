@@ -29,6 +29,9 @@ pub struct PlanCost {
     pub plan: String,
     /// Simulated, for input alone.
     pub input_usd: f64,
+    /// It uses the long lifetime.
+    #[serde(skip)]
+    pub(crate) is_long: bool,
 }
 
 impl Advice {
@@ -100,9 +103,9 @@ impl Trials {
                     format!("Breakpoints after the system prompt and on the last message, for {lifetime}")
                 }
             };
-            Some(PlanCost { plan, input_usd })
+            Some(PlanCost { plan, input_usd, is_long: long })
         };
-        let as_sent = PlanCost { plan: "As sent".into(), input_usd: self.as_sent_usd };
+        let as_sent = PlanCost { plan: "As sent".into(), input_usd: self.as_sent_usd, is_long: false };
         (self.calls > 1).then(|| {
             Advice::of(
                 [as_sent].into_iter().chain(PLANS.iter().zip(&self.plans_usd).filter_map(plan)).collect(),
@@ -165,7 +168,12 @@ impl Inspector<'_> {
             format!("A lifetime of {}", duration(long)),
         ];
         Some(Advice::of(
-            names.into_iter().zip(totals).map(|(plan, input_usd)| PlanCost { plan, input_usd }).collect(),
+            names
+                .into_iter()
+                .zip(totals)
+                .zip([false, false, true])
+                .map(|((plan, input_usd), is_long)| PlanCost { plan, input_usd, is_long })
+                .collect(),
         ))
     }
 }

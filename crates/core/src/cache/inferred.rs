@@ -47,9 +47,16 @@ impl<'i, 'a> Inference<'i, 'a> {
     pub fn judge(&mut self, id: CallId) -> Option<CacheUse> {
         let (inspector, call) = (self.inspector, self.inspector.call(id));
         let (usage, rules) = (call.bill()?, inspector.rules(id));
-        let previous = inspector.analysis.previous(id).filter(|_| call.coverage == Coverage::History);
+        // A call that was aborted may have no bill, and then tells nothing.
+        let earlier = std::iter::successors(Some(id), |&call| inspector.analysis.previous(call));
+        let previous = earlier
+            .skip(1)
+            .find(|&call| inspector.call(call).billed().is_some())
+            .filter(|_| call.coverage == Coverage::History && !call.stands_alone);
         let judgement = match previous.and_then(|before| Some((before, inspector.call(before).usage?))) {
-            None if call.coverage != Coverage::History && usage.cache_read_tokens > 0 => {
+            None if (call.coverage != Coverage::History || call.stands_alone)
+                && usage.cache_read_tokens > 0 =>
+            {
                 Judgement::of(Cause::Hit, Evidence::Recorded)
             }
             None => Judgement::of(Cause::Start, Evidence::Recorded),

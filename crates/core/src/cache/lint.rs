@@ -70,17 +70,10 @@ impl Inspector<'_> {
                     continue;
                 }
                 let call = (transcript.calls.len() > 1).then(|| self.analysis.call_ref(id));
-                findings.push(Finding {
-                    kind,
-                    severity: kind.severity(),
-                    call,
-                    path,
-                    reason,
-                    fix: fix.to_owned(),
-                });
+                findings.push(Finding { call, path, ..Finding::new(kind, reason, fix) });
             }
         }
-        findings.extend(self.analysis.cache.advice.as_ref().and_then(Finding::of_advice));
+        findings.extend(Finding::of_advice(self.analysis));
         findings.sort_by_key(|finding| finding.severity != Severity::Error);
         Ok(findings)
     }

@@ -83,6 +83,7 @@ impl Script {
         sources: &dyn Sources,
         count: &dyn Fn(&str) -> Result<usize>,
         thread: Option<&str>,
+        most_calls: usize,
     ) -> Result<Self> {
         let transcript = &analysis.transcript;
         if let Some(thread) = thread {
@@ -101,7 +102,9 @@ impl Script {
         let (mut tips, mut latest) = (FxHashMap::default(), FxHashMap::default());
         for (id, call) in transcript.calls.iter().enumerate() {
             let own = &transcript.threads[call.thread];
-            if !thread.map_or(own.file == 0, |thread| own.id == thread) {
+            if !thread.map_or(own.file == 0, |thread| own.id == thread)
+                || writer.script.rounds.len() >= most_calls
+            {
                 continue;
             }
             let mut nodes: Vec<ContextId> = transcript

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::threads::ratio;
-use super::{Analysis, CallRef, CallReport, Excerpts, Figure, Gap, labels};
+use super::{Analysis, CallRef, CallReport, CompactionReport, Excerpts, Figure, Gap, labels};
 use crate::{BlockId, Bucket, CallId, Error, ErrorCode, Result, ThreadKind};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -26,6 +26,10 @@ pub struct CallDetail {
     /// Blocks that the call before had and this one lacks.
     pub removed_blocks: u64,
     pub removed_tokens: i64,
+    /// The same by kind, largest first. After a compaction, they are what went into it, and the new blocks what came out.
+    pub removed: Vec<BlockGroup>,
+    /// One just before this call.
+    pub compaction: Option<CompactionReport>,
     pub not_in_log: Option<Gap>,
     /// The sub-agent threads that this call started.
     pub started: Vec<String>,
@@ -113,9 +117,9 @@ impl Analysis {
         let id = self.find_call(wanted)?;
         let previous = self.previous(id);
         // A block can occur more than once in a window, so each occurrence is matched separately.
-        let mut unmatched: FxHashMap<BlockId, Vec<i64>> = FxHashMap::default();
-        for Shown { block, tokens, .. } in previous.map(|call| self.visible(call)).unwrap_or_default() {
-            unmatched.entry(block).or_default().push(tokens);
+        let mut unmatched: FxHashMap<BlockId, Vec<Shown>> = FxHashMap::default();
+        for shown in previous.map(|call| self.visible(call)).unwrap_or_default() {
+            unmatched.entry(shown.block).or_default().push(shown);
         }
         let mut rows: FxHashMap<(Bucket, String), Vec<BlockRow>> = FxHashMap::default();
         for Shown { block, position, tokens } in self.visible(id) {
@@ -131,10 +135,26 @@ impl Analysis {
             groups.entry(bucket).or_default().push(BlockGroup::new(label, blocks));
         }
 
+        let mut gone: FxHashMap<String, Vec<BlockRow>> = FxHashMap::default();
+        for Shown { block, position, tokens } in unmatched.into_values().flatten() {
+            let excerpt =
+                excerpts.as_mut().map(|excerpts| excerpts.line(&self.transcript, block)).transpose()?;
+            gone.entry(labels::label(&self.transcript.blocks[block])).or_default().push(BlockRow {
+                block,
+                position,
+                tokens,
+                is_new: false,
+                excerpt,
+            });
+        }
+        let mut removed: Vec<BlockGroup> =
+            gone.into_iter().map(|(label, blocks)| BlockGroup::new(label, blocks)).collect();
+        removed.sort_by(BlockGroup::largest_first);
+
         let (sizes, window) = (self.buckets(id), self.window(id));
         let bucket_detail = |bucket: Bucket| {
             let mut groups = groups.remove(&bucket).unwrap_or_default();
-            groups.sort_by(|a, b| b.tokens.cmp(&a.tokens).then_with(|| a.label.cmp(&b.label)));
+            groups.sort_by(BlockGroup::largest_first);
             BucketDetail {
                 bucket,
                 tokens: sizes[bucket],
@@ -155,8 +175,10 @@ impl Analysis {
             cost_is_lower_bound: self.headline(&[id], &[], 0).cost_is_lower_bound,
             growth: previous.map(|call| window.tokens - self.window(call).tokens),
             buckets,
-            removed_blocks: unmatched.values().flatten().count() as u64,
-            removed_tokens: unmatched.values().flatten().sum(),
+            removed_blocks: removed.iter().map(|group| group.blocks.len() as u64).sum(),
+            removed_tokens: removed.iter().map(|group| group.tokens).sum(),
+            removed,
+            compaction: self.compacted_before(id).map(|compaction| self.compaction(compaction, id)),
             not_in_log: self.gap(id),
             started: subagents
                 .filter(|thread| thread.started_by == Some(id))
@@ -167,8 +189,12 @@ impl Analysis {
 }
 
 impl BlockGroup {
+    fn largest_first(a: &Self, b: &Self) -> std::cmp::Ordering {
+        b.tokens.cmp(&a.tokens).then_with(|| a.label.cmp(&b.label))
+    }
+
     fn new(label: String, mut blocks: Vec<BlockRow>) -> Self {
-        blocks.sort_by_key(|row| Reverse(row.tokens));
+        blocks.sort_by_key(|row| (Reverse(row.tokens), row.position));
         Self {
             label,
             tokens: blocks.iter().map(|row| row.tokens).sum(),

@@ -4,10 +4,14 @@ mod calls;
 mod carried;
 mod detail;
 mod findings;
+mod folder;
 mod labels;
 mod limit;
 mod numbers;
 mod page;
+mod search;
+mod share;
+mod side_by_side;
 mod threads;
 mod tools;
 mod totals;
@@ -21,11 +25,15 @@ pub use calls::*;
 pub use carried::Item;
 pub use detail::*;
 pub use findings::*;
+pub use folder::*;
 pub(crate) use labels::label;
 pub use labels::{BlockText, Excerpts};
 pub use limit::*;
 pub use numbers::*;
 pub use page::*;
+pub use search::*;
+pub use share::*;
+pub use side_by_side::*;
 pub use threads::*;
 pub use tools::*;
 pub use totals::*;
@@ -56,7 +64,10 @@ pub struct Report {
     pub tools: ToolsReport,
     /// Null if the log has neither bills nor whole requests.
     pub cache: Option<CacheReport>,
+    /// At most five, the largest saving first.
     pub findings: Vec<Finding>,
+    /// Null unless the log marks its tasks.
+    pub tasks: Option<Tasks>,
     pub skipped: Vec<SkippedLine>,
     /// Record types that ctxscope does not know, and how often each occurred.
     pub unknown_records: BTreeMap<String, u64>,
@@ -72,11 +83,12 @@ pub struct SubagentReport {
     pub calls: Vec<CallReport>,
 }
 
-/// A transcript, with what has been worked out about it: first its counts, then its use of the cache.
+/// A transcript, with what has been worked out about it: its counts, then its use of the cache, then findings.
 pub struct Analysis {
     pub transcript: Transcript,
     pub counts: Counts,
     pub cache: Explanation,
+    pub findings: Vec<Finding>,
     pub(crate) config: Config,
     /// By call.
     places: Vec<calls::Place>,
@@ -85,7 +97,14 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(transcript: Transcript, config: Config) -> Self {
         let places = calls::places(&transcript);
-        Self { transcript, counts: Counts::default(), cache: Explanation::default(), config, places }
+        Self {
+            transcript,
+            counts: Counts::default(),
+            cache: Explanation::default(),
+            findings: Vec::new(),
+            config,
+            places,
+        }
     }
 
     pub(crate) fn compacted_before(&self, call: CallId) -> Option<&Compaction> {
@@ -95,10 +114,12 @@ impl Analysis {
     /// Holds transcript text only if given `excerpts` to read it with.
     pub fn report(&self, limit: Option<u64>, excerpts: Option<&mut Excerpts>) -> Result<Report> {
         let mut report = self.report_without_calls(limit, excerpts)?;
+        let subagents: Vec<usize> =
+            (1..self.transcript.files.len()).filter(|&file| !self.transcript.files[file].is_piece).collect();
         for (id, call) in self.transcript.calls.iter().enumerate() {
-            let calls = match self.transcript.threads[call.thread].file {
-                0 => &mut report.calls,
-                file => &mut report.subagents[file - 1].calls,
+            let calls = match subagents.binary_search(&self.transcript.threads[call.thread].file) {
+                Ok(index) => &mut report.subagents[index].calls,
+                Err(_) => &mut report.calls,
             };
             calls.push(self.call_report(id));
         }
@@ -114,27 +135,26 @@ impl Analysis {
         for (name, count) in transcript.files.iter().flat_map(|file| &file.unknown_records) {
             *unknown_records.entry(mask_name(name)).or_default() += count;
         }
-        let subagents = transcript.files.iter().zip(&totals).skip(1);
+        let subagents = transcript.files.iter().zip(&totals).skip(1).filter(|(file, _)| !file.is_piece);
+        let headline = self.run_headline();
         Ok(Report {
             version: REPORT_VERSION,
             format: transcript.format.to_owned(),
             totals: totals[0],
-            headline: self.run_headline(),
+            tasks: Tasks::new(&transcript.files[0].tasks, &headline),
+            headline,
             threads: self.threads(limit),
             calls: Vec::new(),
             subagents: subagents
                 .map(|(file, &totals)| SubagentReport { file: file.name.clone(), totals, calls: Vec::new() })
                 .collect(),
             items: self.costliest(&carried, excerpts)?,
-            findings: findings::about_tools(&tools)
-                .into_iter()
-                .chain(self.cache.advice.as_ref().and_then(Finding::of_advice))
-                .collect(),
+            findings: self.findings.clone(),
             cache: self.cache.report(),
             tools,
             skipped: SkippedLine::all(transcript),
             unknown_records,
-            notes: self.counts.notes.clone(),
+            notes: [&transcript.notes[..], &self.counts.notes].concat(),
         })
     }
 }

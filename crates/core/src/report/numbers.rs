@@ -1,5 +1,7 @@
 //! Numbers as people read and type them.
 
+use crate::Basis;
+
 /// `1234567` as `1,234,567`.
 pub fn thousands(number: i64) -> String {
     let digits = number.unsigned_abs().to_string();
@@ -11,6 +13,43 @@ pub fn thousands(number: i64) -> String {
         text.push(digit);
     }
     text
+}
+
+pub fn tokens(number: i64, basis: Basis) -> String {
+    format!("{}{}{}", if number < 0 { "−" } else { "" }, basis.mark(), thousands(number.abs()))
+}
+
+/// `200k`, `1.5M`.
+pub fn brief(number: i64) -> String {
+    match number {
+        1_000_000.. => format!("{}M", (number as f64 / 1e4).round() / 100.0),
+        1_000.. => format!("{}k", (number as f64 / 100.0).round() / 10.0),
+        _ => number.to_string(),
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.*}%", usize::from(share.abs() < 0.095), share * 100.0)
+        .replace("-0.0", "0.0")
+        .replace('-', "−")
+}
+
+pub fn dollars(cost: f64, is_lower_bound: bool) -> String {
+    let bound = if is_lower_bound { "≥ " } else { "" };
+    match cost {
+        1000.0.. => format!("{bound}${}", thousands(cost.round() as i64)),
+        _ => format!("{bound}${cost:.*}", if cost < 0.1 { 4 } else { 2 }),
+    }
+}
+
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number as i64), if number == 1 { "" } else { "s" })
+}
+
+/// The round step that cuts `span` into at most `parts`.
+pub fn tick_step(span: i64, parts: i64) -> i64 {
+    let candidates = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
+    candidates.into_iter().find(|step| step * parts >= span).unwrap_or(span)
 }
 
 /// Takes `200000`, `200,000`, `200k` and `1.5m`.

@@ -77,6 +77,32 @@ pub struct Gap {
     pub advice: String,
 }
 
+/// What the whole run took for each task that it completed, failed ones included.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Tasks {
+    pub attempted: usize,
+    pub completed: usize,
+    pub cost_usd_each: Option<f64>,
+    pub input_each: Option<Figure>,
+}
+
+impl Tasks {
+    pub(super) fn new(outcomes: &[bool], run: &Headline) -> Option<Self> {
+        let completed = outcomes.iter().filter(|&&is_completed| is_completed).count();
+        (!outcomes.is_empty()).then(|| Self {
+            attempted: outcomes.len(),
+            completed,
+            cost_usd_each: run.totals.cost_usd.filter(|_| completed > 0).map(|usd| usd / completed as f64),
+            input_each: run
+                .input
+                .tokens
+                .checked_div(completed as i64)
+                .map(|tokens| Figure { tokens, ..run.input }),
+        })
+    }
+}
+
 const MIDWAY_ADVICE: &str = "This log starts mid-conversation, so the gap also holds earlier history.";
 const SERVER_ADVICE: &str = "The server holds history that these requests only refer to. Log the calls that \
     created it in the same file.";
@@ -97,7 +123,7 @@ impl Analysis {
         let mut buckets = Buckets::default();
         let (mut input_basis, mut basis, mut visible_output) = (Basis::Billed, Basis::Exact, 0);
         for &call in calls {
-            totals.add(&self.transcript.calls[call], self.cost_usd(call));
+            totals.add(self.transcript.calls[call].usage.unwrap_or_default(), self.cost_usd(call));
             buckets += self.buckets(call);
             input_basis = input_basis.max(self.window(call).basis);
             basis = basis.max(self.counts.calls[call].basis);
@@ -131,7 +157,7 @@ impl Analysis {
         threads.map(|(thread, compactions)| self.thread(thread, compactions, limit)).collect()
     }
 
-    fn compaction(&self, compaction: &Compaction, call: CallId) -> CompactionReport {
+    pub(super) fn compaction(&self, compaction: &Compaction, call: CallId) -> CompactionReport {
         CompactionReport {
             before_call: self.places[call].number,
             micro: compaction.micro,

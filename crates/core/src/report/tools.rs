@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::Analysis;
 use super::carried::Carried;
-use crate::{Availability, Coverage, Kind, Outcome};
+use crate::{Availability, Coverage, EMPTY, Kind, Outcome};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -107,7 +107,11 @@ impl Analysis {
             }
         }
         let definitions_logged = tallies.values().any(|tally| tally.defined)
-            && self.transcript.calls.iter().all(|call| call.coverage != Coverage::History);
+            && self
+                .transcript
+                .calls
+                .iter()
+                .all(|call| call.coverage != Coverage::History || call.preamble != EMPTY);
         // The provider's own tools are declared under one name and called under another.
         let providers = || tallies.values().filter(|tally| tally.is_providers);
         let is_unmatched = |tally: &Tally| !tally.defined && !tally.refused;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::Analysis;
-use crate::{Call, CallId, Transcript, Usage};
+use crate::{CallId, Transcript, Usage};
 
 /// Sums of billed usage.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -53,7 +53,17 @@ impl Analysis {
         let transcript = &self.transcript;
         let mut totals = vec![Totals::default(); transcript.files.len()];
         for (id, call) in transcript.calls.iter().enumerate() {
-            totals[transcript.threads[call.thread].file].add(call, self.cost_usd(id));
+            totals[transcript.threads[call.thread].file]
+                .add(call.usage.unwrap_or_default(), self.cost_usd(id));
+        }
+        for (file, totals) in transcript.files.iter().zip(&mut totals) {
+            for usage in &file.run_usage {
+                totals.absorb(&Totals {
+                    input_tokens: usage.input_tokens,
+                    output_tokens: usage.output_tokens,
+                    ..Totals::default()
+                });
+            }
         }
         for compaction in transcript.compactions.iter().filter(|compaction| !compaction.micro) {
             totals[compaction.file].compactions += 1;
@@ -68,8 +78,36 @@ impl Analysis {
 }
 
 impl Totals {
-    pub(super) fn add(&mut self, call: &Call, cost_usd: Option<f64>) {
-        let usage = call.usage.unwrap_or_default();
+    fn combined(&self, other: &Self, count: fn(u64, u64) -> u64, cost_usd: Option<f64>) -> Self {
+        Self {
+            calls: count(self.calls, other.calls),
+            input_tokens: count(self.input_tokens, other.input_tokens),
+            cache_read_tokens: count(self.cache_read_tokens, other.cache_read_tokens),
+            cache_write_tokens: count(self.cache_write_tokens, other.cache_write_tokens),
+            output_tokens: count(self.output_tokens, other.output_tokens),
+            compactions: count(self.compactions, other.compactions),
+            unpriced_calls: count(self.unpriced_calls, other.unpriced_calls),
+            cost_usd,
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: &Self) {
+        *self = self.combined(
+            other,
+            u64::saturating_add,
+            [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b),
+        );
+    }
+
+    pub(super) fn without(&self, other: &Self) -> Self {
+        self.combined(
+            other,
+            u64::saturating_sub,
+            self.cost_usd.map(|usd| (usd - other.cost_usd.unwrap_or(0.0)).max(0.0)),
+        )
+    }
+
+    pub(super) fn add(&mut self, usage: Usage, cost_usd: Option<f64>) {
         self.calls += 1;
         self.input_tokens += usage.input_tokens;
         self.cache_read_tokens += usage.cache_read_tokens;

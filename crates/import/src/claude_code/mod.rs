@@ -4,6 +4,7 @@
 
 mod arguments;
 mod attachments;
+pub mod bodies;
 mod records;
 mod windows;
 
@@ -12,14 +13,15 @@ use ctxscope_core::{FileId, Result};
 use serde::Deserialize;
 
 use crate::builder::Builder;
-use crate::detect::{Format, Identity};
+use crate::detect::Identity;
+use crate::formats::CLAUDE_CODE;
 use crate::json::Str;
 
 const CAPTURE_ADVICE: &str = "Mostly the system prompt and tool definitions, which Claude Code does not log. To \
-    see them, run it with OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open a .request.json file, or record \
-    the requests with a logging proxy.";
-/// Longer than nearly any record.
-const TAIL_BYTES: u64 = 256 << 10;
+    see them, run it with OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open that folder with the \
+    transcript, or record the requests with a logging proxy.";
+/// Longer than most records, and than nearly any.
+const TAIL_BYTES: [u64; 2] = [8 << 10, 256 << 10];
 
 /// Record types that add nothing to a prompt.
 const BOOKKEEPING: [&str; 14] = [
@@ -56,16 +58,18 @@ pub fn identify(json: &str) -> Option<Identity> {
     }
     let (session, parent) =
         if record.is_sidechain == Some(true) { (None, record.session_id) } else { (record.session_id, None) };
-    Some(Identity { format: Format::ClaudeCode, session, parent })
+    Some(Identity { session, parent, ..Identity::of(&CLAUDE_CODE) })
 }
 
 /// A resumed session opens with records of the one that it continues. Its own ID is in its last.
 pub fn last_session(sources: &dyn Sources, file: FileId) -> Option<String> {
     const KEY: &[u8] = b"\"sessionId\":";
-    let mut tail = vec![0; sources.size(file).min(TAIL_BYTES) as usize];
-    sources.read(file, sources.size(file) - tail.len() as u64, &mut tail).ok()?;
-    let value = &tail[memchr::memmem::rfind(&tail, KEY)? + KEY.len()..];
-    serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
+    TAIL_BYTES.into_iter().find_map(|bytes| {
+        let mut tail = vec![0; sources.size(file).min(bytes) as usize];
+        sources.read(file, sources.size(file) - tail.len() as u64, &mut tail).ok()?;
+        let value = &tail[memchr::memmem::rfind(&tail, KEY)? + KEY.len()..];
+        serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
+    })
 }
 
 /// A session that never reached the model may hold nothing else.
@@ -74,10 +78,10 @@ pub fn is_bookkeeping(json: &str) -> bool {
         && ["\"sessionId\"", "\"leafUuid\"", "\"snapshot\""].iter().any(|key| json.contains(key))
 }
 
-pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<&'static str> {
+pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
     let mut log = records::Log::default();
     builder.read_file(sources, &mut log)?;
     windows::rebuild(builder, &log);
     builder.transcript.capture_advice = CAPTURE_ADVICE;
-    Ok("claude-code")
+    Ok(())
 }

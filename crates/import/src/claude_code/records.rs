@@ -121,6 +121,8 @@ pub enum Effect {
 
 /// An assistant message, merged from its records.
 pub struct Reply {
+    /// Of its message's ID.
+    pub key: Option<Key>,
     pub first_entry: usize,
     pub blocks: Vec<BlockId>,
     pub model: Option<Rc<str>>,
@@ -258,6 +260,7 @@ impl Log {
         let index = known.unwrap_or_else(|| {
             self.reply_by_id.extend(key(&message.id).map(|id| (id, self.replies.len())));
             self.replies.push(Reply {
+                key: key(&message.id),
                 first_entry: self.entries.len(),
                 blocks: Vec::new(),
                 model: message.model.as_deref().map(|model| builder.name(model)),

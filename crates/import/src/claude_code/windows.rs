@@ -7,11 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::records::{Effect, Log};
 use crate::builder::Builder;
-use crate::draft::Draft;
 use crate::{clock, subagents};
-
-/// What a microcompaction leaves of a result.
-const CLEARED: &str = "[Old tool result content cleared]";
 
 /// Where the conversation stands after a record.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +55,7 @@ pub fn rebuild(builder: &mut Builder, log: &Log) {
                 }
                 calls[id] = Some(builder.add_call(Call {
                     thread,
+                    key: reply.key,
                     model: reply.model.clone(),
                     time: entry.time.and_then(clock::utc),
                     // A reply is logged when its first block is complete; the record before it, when the request began.
@@ -204,30 +201,9 @@ impl<'a> Tree<'a> {
             }
             Effect::Compaction { .. } => State { context: EMPTY, ..state },
             Effect::Microcompaction { cleared, .. } => {
-                State { context: clear_results(builder, state.context, cleared), ..state }
+                State { context: builder.without_results(state.context, cleared), ..state }
             }
             Effect::Nothing | Effect::Reply(_) => state,
         }
     }
-}
-
-fn clear_results(builder: &mut Builder, context: ContextId, cleared: &[String]) -> ContextId {
-    let cleared: FxHashSet<&str> = cleared.iter().map(String::as_str).collect();
-    let mut blocks = builder.transcript.blocks_of(context);
-    blocks.retain_mut(|id| {
-        let block = &builder.transcript.blocks[*id];
-        let call_id =
-            block.call_id.clone().filter(|call_id| block.role == Role::Tool && cleared.contains(&**call_id));
-        match (call_id, block.kind) {
-            (None, _) => true,
-            (Some(call_id), kind @ Kind::ToolResult { continues: false, .. }) => {
-                builder.open(Role::User);
-                *id = builder.push(Draft::text(kind, CLEARED).in_call(Some(&call_id)));
-                true
-            }
-            _ => false,
-        }
-    });
-    builder.take();
-    builder.extend(EMPTY, &blocks)
 }

@@ -27,11 +27,13 @@ struct Part<'a> {
     id: Option<Str<'a>>,
     #[serde(alias = "tool_name")]
     name: Option<Str<'a>>,
+    #[serde(alias = "arguments")]
     input: Option<Raw<'a>>,
     tool_use_id: Option<Str<'a>>,
     is_error: Option<bool>,
     tool: Option<Raw<'a>>,
     thinking: Option<Raw<'a>>,
+    #[serde(alias = "thinkingSignature")]
     signature: Option<Raw<'a>>,
     data: Option<Raw<'a>>,
     #[serde(alias = "file")]
@@ -190,9 +192,9 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
             let kind = Kind::Thinking { sealed_bytes: sealed_bytes(sealed) };
             builder.push(Draft::raw(kind, part.thinking).identified_by(sealed));
         }
-        kind @ ("tool_use" | "server_tool_use" | "mcp_tool_use") => {
+        kind @ ("tool_use" | "toolCall" | "server_tool_use" | "mcp_tool_use") => {
             let call_id = part.id.as_deref().or(part.name.as_deref());
-            let place = Place { call_id, is_server_side: kind != "tool_use", ..place };
+            let place = Place { call_id, is_server_side: kind.ends_with("_tool_use"), ..place };
             place.push(builder, Draft::raw(Kind::ToolCall, part.input).named(part.name.as_deref()));
         }
         kind if kind.ends_with("tool_result") && place.depth < MAX_DEPTH => {
@@ -216,6 +218,11 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
         "compaction" if part.content.is_some() => {
             builder.push(Draft::raw(Kind::Summary { sealed_bytes: 0 }, part.content));
         }
+        "file" if part.content.is_some() => push_text(
+            builder,
+            part.content,
+            Place { kind: Some(injected::INJECTED), name: Some("Attached file"), ..place },
+        ),
         "image" | "image_url" | "input_image" => push_media(builder, part, "image", place)?,
         "document" | "file" | "input_file" => push_media(builder, part, "application/pdf", place)?,
         "input_audio" | "audio" | "video_url" => push_media(builder, part, "", place)?,

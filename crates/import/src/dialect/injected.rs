@@ -6,7 +6,9 @@ use crate::json::Raw;
 
 pub const INJECTED: Kind = Kind::Injected { unlogged_bytes: 0 };
 
-const OPENINGS: [(&str, &str); 17] = [
+const OPENINGS: [(&str, &str); 19] = [
+    ("<session_context>", "Environment"),
+    ("<environment_details>", "Environment"),
     ("<system-reminder>", "System reminder"),
     ("<local-command-", "Command output"),
     ("<bash-stdout>", "Command output"),
@@ -26,7 +28,8 @@ const OPENINGS: [(&str, &str); 17] = [
     ("[Request interrupted by user", "Interruption"),
 ];
 
-const SUMMARY_OPENINGS: [&str; 2] = [
+const SUMMARY_OPENINGS: [&str; 3] = [
+    "<state_snapshot>",
     "This session is being continued from a previous conversation",
     "Another language model started to solve this problem",
 ];

@@ -3,6 +3,7 @@
 pub mod caching;
 pub mod content;
 mod converse;
+pub mod frameworks;
 pub mod gemini;
 pub mod history;
 pub mod injected;
@@ -10,5 +11,6 @@ pub mod messages;
 pub mod request;
 pub mod response;
 pub mod responses;
+mod stream;
 pub mod tools;
 pub mod usage;

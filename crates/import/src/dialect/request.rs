@@ -51,9 +51,11 @@ pub struct Request<'a> {
     #[serde(alias = "generationConfig")]
     generation_config: Value,
     anthropic_version: Option<Raw<'a>>,
-    pub previous_response_id: Option<Str<'a>>,
-    #[serde(alias = "cachedContent", alias = "cached_content", alias = "thread")]
-    conversation: Option<Raw<'a>>,
+    previous_response_id: Option<Str<'a>>,
+    conversation: Value,
+    thread: Value,
+    #[serde(alias = "cachedContent")]
+    cached_content: Option<Raw<'a>>,
     prompt: Option<Raw<'a>>,
     mcp_servers: Option<Raw<'a>>,
     /// The Google SDKs take the system instruction and tools in here.
@@ -68,11 +70,20 @@ pub struct Prompt {
     pub preamble: Vec<BlockId>,
     pub history: Vec<BlockId>,
     pub settings: Settings,
-    /// It refers to history, other than a previous response, that only the server has.
+    /// It refers to content that only the server has, besides the history that it [continues](Held).
     pub server_held: bool,
     /// Where the reply's own turn carries on.
     pub turns: gemini::Turns,
     pub deferred: Deferred,
+}
+
+/// How a request uses history that the server holds.
+pub struct Held {
+    /// The ID of the response or the conversation that comes before its own messages.
+    pub continues: Option<String>,
+    pub conversation: Option<String>,
+    /// Anthropic holds history only when asked to.
+    pub is_thread: bool,
 }
 
 impl<'a> Request<'a> {
@@ -118,6 +129,19 @@ impl<'a> Request<'a> {
             Self { input: Some(history), ..Self::default() }
         } else {
             Self { messages: Some(history), ..Self::default() }
+        }
+    }
+
+    pub fn held(&self) -> Held {
+        let conversation = self.conversation.as_str().or(self.conversation["id"].as_str());
+        let is_thread = !matches!(self.thread, Value::Null | Value::Bool(false));
+        let in_thread = (is_thread && self.thread["type"] != "create")
+            .then(|| self.thread["previous_message_id"].as_str().unwrap_or_default());
+        let continues = self.previous_response_id.as_deref().or(conversation).or(in_thread);
+        Held {
+            continues: continues.map(str::to_owned),
+            conversation: conversation.map(str::to_owned),
+            is_thread,
         }
     }
 
@@ -193,8 +217,11 @@ impl<'a> Request<'a> {
             .for_each(|marker| marker.position -= ignored);
         let mut settings = self.settings(builder, url)?;
         settings.caching.markers = markers;
-        let stored =
-            self.conversation.or(config.conversation).or(self.prompt).is_some_and(|id| id.json() != "false");
+        let stored = self
+            .cached_content
+            .or(config.cached_content)
+            .or(self.prompt)
+            .is_some_and(|id| id.json() != "false");
         Ok(Prompt { preamble, history, settings, server_held: refers_to_items || stored, turns, deferred })
     }
 
@@ -244,7 +271,7 @@ impl<'a> Request<'a> {
             "cache_control": self.cache_control,
             "prompt_cache_options": self.prompt_cache_options,
             "prompt_cache_key": self.prompt_cache_key,
-            "cachedContent": parsed(self.conversation)?,
+            "cachedContent": parsed(self.cached_content)?,
         });
         Ok(Settings {
             caching: caching::of_request(&options),

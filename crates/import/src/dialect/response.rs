@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::content::{Place, push_content};
 use super::messages::Message;
 use super::usage::LoggedUsage;
-use super::{caching, gemini, responses};
+use super::{caching, gemini, responses, stream};
 use crate::builder::Builder;
 use crate::json::{Parsed, Raw, Str};
 
@@ -63,8 +63,11 @@ impl Response {
                 .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
                 .collect(),
         };
+        if events.is_empty() && !text.is_empty() {
+            builder.note_unknown("response in an unexpected shape");
+        }
         let is_stream = !text.starts_with('{');
-        for event in events {
+        for event in &events {
             let mut body: Body = event.parse()?;
             let wrapped = body.response.filter(|inner| inner.is_object());
             if let Some(inner) = wrapped {
@@ -76,6 +79,11 @@ impl Response {
                 response.output = builder.take();
             }
             response.absorb(body);
+        }
+        if let Some(content) = stream::content(if is_stream { &events } else { &[] })? {
+            builder.open(Role::Assistant);
+            push_content(builder, Raw::unchecked(&content), Place::default())?;
+            response.output = builder.take();
         }
         Ok(response)
     }

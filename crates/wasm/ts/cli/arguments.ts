@@ -5,6 +5,7 @@ import { CtxscopeError, messageOf } from "../errors.js";
 import { fileAt, streamedFile } from "../files.js";
 import type { Config } from "../generated/types.js";
 import type { ModelOptions } from "../run.js";
+import { unpacked } from "../unpack.js";
 
 export const COUNTING_OPTIONS = {
   json: { type: "boolean" },
@@ -36,12 +37,12 @@ export function readJson(path: string): unknown {
   }
 }
 
-export function inputAt(path: string): Promise<HostFile> {
-  return path === "-" ? streamedFile("standard input", process.stdin) : fileAt(path);
+export async function inputAt(path: string): Promise<HostFile> {
+  return unpacked(await (path === "-" ? streamedFile("standard input", process.stdin) : fileAt(path)));
 }
 
-export async function runInput(path: string, withSubagents: boolean): Promise<HostFile[]> {
-  return path === "-" ? [await inputAt(path)] : runAt(path, withSubagents);
+export async function runInput(path: string, withSubagents: boolean, bodies?: string): Promise<HostFile[]> {
+  return path === "-" ? [await inputAt(path)] : runAt(path, withSubagents, bodies);
 }
 
 export function failOn<Gate extends string>(value: string | undefined, gates: Gate[]): Gate | undefined {

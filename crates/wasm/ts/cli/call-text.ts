@@ -2,7 +2,7 @@
 import { BUCKET_LABELS } from "../generated/labels.js";
 import type { Basis, BucketDetail, CallDetail } from "../generated/types.js";
 import { verdictLines } from "./cache-text.js";
-import { bar, change, figure, percent, plural, tokens } from "./figures.js";
+import { bar, change, figure, percent, tokens } from "./figures.js";
 import { bold, clip, dim, section, table, wrap } from "./terminal.js";
 
 const GROUPS_SHOWN = 8;
@@ -13,8 +13,9 @@ export function callText({
   window,
   growth,
   buckets,
-  removedBlocks,
+  removed,
   removedTokens,
+  compaction,
   notInLog,
   started,
 }: CallDetail): string[] {
@@ -40,12 +41,18 @@ export function callText({
     ),
     ...section("Cache", verdictLines(call.cache)),
     ...section(
-      "New since the call before",
+      compaction ? "What came out of the compaction, and was added since" : "New since the call before",
       growth === null ? [] : listed(blocks.filter((block) => block.isNew)),
     ),
     ...section(
-      "Gone since the call before",
-      removedBlocks ? [`  ${plural(removedBlocks, "block")}, ${size(removedTokens)} tokens`] : [],
+      compaction ? "What went into the compaction" : "Gone since the call before",
+      table(
+        removed
+          .slice(0, BLOCKS_SHOWN)
+          .map((group) => [size(group.tokens), `${clip(group.label, 40)} ×${group.blocks.length}`]),
+        "rl",
+      ),
+      `${size(removedTokens)} tokens`,
     ),
     ...section("Largest blocks", listed(blocks)),
     ...section(

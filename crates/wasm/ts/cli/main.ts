@@ -6,14 +6,28 @@ import { printable } from "./terminal.js";
 
 const HELP = `ctxscope shows what fills an LLM agent's context window, and why its prompt cache broke.
 
-  ctxscope report PATH     What a run cost, why its cache broke, and what filled its window
+  ctxscope report PATH     What a run cost, what to change, and what filled its window;
+                           for a folder, a table of its runs
+      --sort ORDER         Of runs: cost, waste, peak, hit-rate, calls or time
       --call N             One call's window, down to its blocks
-      --thread ID          With --call: a sub-agent's or a branch's call
+      --thread ID          With --call: a call of a sub-agent, a branch or another conversation
       --totals             Only the billed totals, without tokenizing
       --limit TOKENS       The context window, if it is not the logged or assumed one
-      --text               With --json: include excerpts of the transcript
+      --html FILE, --image FILE.svg
+                           Write the report or its chart, to pass on
+      --text               With --json or --html: include excerpts of the transcript
+      --bodies DIR         Join the requests that Claude Code saved there
       --fail-on cache-break, --min-hit-rate 80%
                            Exit with 1 on an avoidable break, or a lower hit rate
+
+  ctxscope search PATH TEXT
+                           In which calls a text was in the window, and what removed it
+
+  ctxscope compare A B     Two runs side by side
+
+  ctxscope export PATH     Write calls.csv and blocks.csv, for one run or a folder
+      --out DIR            By default ctxscope-export
+      --text               Add file names and each block's first words
 
   ctxscope count FILE      The size of a request body, or of one a line
 
@@ -57,7 +71,7 @@ const HELP = `ctxscope shows what fills an LLM agent's context window, and why i
       --out FILE [--text]  Save the run as .json or .csv; your own text only with --text
       --workers N, --json
 
-  ctxscope view [PATH]     Open the viewer in a browser
+  ctxscope view [PATH]     Open the viewer in a browser, and follow PATH as it grows
       --port N             Listen on this port of 127.0.0.1
       --no-open            Only print the address
 
@@ -68,12 +82,15 @@ For all but policies, recall and view:
       --cache NAME         Whose cache to simulate, such as vllm or llama.cpp
       --config FILE        Your own prices and cache rules
 
-PATH is a Claude Code or Codex transcript, an API log, or - for standard input.
+PATH is an agent's transcript, an API log, HAR, cassette or trace, a folder, or - for standard input.
 Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.
 `;
 
 const COMMANDS = new Map<string, () => Promise<{ main(args: string[]): Promise<void> }>>([
   ["report", () => import("./report.js")],
+  ["search", () => import("./search.js")],
+  ["compare", () => import("./compare.js")],
+  ["export", () => import("./export.js")],
   ["count", () => import("./count.js")],
   ["diff", () => import("./diff.js")],
   ["lint", () => import("./lint.js")],

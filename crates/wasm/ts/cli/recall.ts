@@ -13,19 +13,17 @@ import { describe, newRun, runTrials, type Described } from "../recall/runner.js
 import { wholeNumber } from "./arguments.js";
 import { dollars, percent, whole } from "./figures.js";
 import { recallArguments, type Values } from "./recall-arguments.js";
-import { bold, clip, dim, print, printable, table } from "./terminal.js";
+import { bold, clip, dim, print, printable, showProgress, table } from "./terminal.js";
 
 const DEFAULT_MODEL = "Qwen/Qwen2.5-0.5B-Instruct";
 /** For all copies of a model together, unless --workers is given. */
 const MEMORY_BYTES = 6e9;
 
-const progress: Progress = (label, share) => {
-  if (process.stderr.isTTY)
-    process.stderr.write(`\r\x1b[K${printable(label)}${share === null ? "" : ` ${percent(share)}`}`);
-};
+const progress: Progress = (label, share) =>
+  showProgress(share === null ? label : `${label} ${percent(share)}`);
 
 function say(text: string): void {
-  progress("", null);
+  showProgress("");
   console.error(printable(text));
 }
 
@@ -81,7 +79,7 @@ export async function main(args: string[]): Promise<void> {
       toEnd: "cases" in choice,
       onResult,
     }).finally(async () => {
-      progress("", null);
+      showProgress("");
       await save();
       if (!values.json && run.results.length > 0) print(runText(await describe(run)));
     });

@@ -2,10 +2,12 @@
 import type {
   Basis,
   CallReport,
+  Finding,
   Headline,
   Outlook,
   Report,
   SkippedLine,
+  Tasks,
   ThreadReport,
   ToolCost,
   TotalsReport,
@@ -16,6 +18,7 @@ import { bold, clip, dim, printable, section, table, WIDTH, wrap } from "./termi
 
 const CHART_ROWS = 16;
 const LIST_ROWS = 10;
+const THREAD_ROWS = 40;
 
 export function totalsText(name: string, { format, totals }: TotalsReport): string[] {
   const cost =
@@ -53,10 +56,7 @@ export function reportText(name: string, report: Report): string[] {
     title(name, report.format, main.models),
     "",
     ...table(headlineRows(report, main), "ll"),
-    ...section(
-      "Findings",
-      report.findings.flatMap((finding) => wrap(`${finding.reason} ${finding.fix}`)),
-    ),
+    ...section("What to change", report.findings.flatMap(findingLines)),
     ...cacheSections(report.cache),
     ...section("The window, call by call", calls.length > 1 ? chart(calls, main) : []),
     ...section(
@@ -70,7 +70,11 @@ export function reportText(name: string, report: Report): string[] {
       toolLines(report),
       report.tools.definitionsLogged ? "" : "the log has no definitions, so unused tools cannot be seen",
     ),
-    ...section("Other threads", otherThreads(threads.slice(1))),
+    ...section(
+      threads.some(({ kind }) => kind === "conversation") ? "Other conversations" : "Other threads",
+      otherThreads(threads.slice(1)),
+      "open one with --thread ID --call N",
+    ),
     ...ending,
     "",
     dim(
@@ -87,7 +91,25 @@ function costOf({ totals, costIsLowerBound }: Headline): string {
   return totals.costUsd === null ? "no price" : `${costIsLowerBound ? "≥ " : ""}${dollars(totals.costUsd)}`;
 }
 
-function headlineRows({ headline, totals, subagents, cache }: Report, main: ThreadReport): string[][] {
+function findingLines({ worth, reason, fix, evidence }: Finding, index: number): string[] {
+  const calls = [...new Set(evidence.map(({ call }) => callName(call)))];
+  const [first = "", ...rest] = wrap(`${worth && `${worth}: `}${reason} ${fix}`, "     ");
+  return [
+    `  ${index + 1}. ${first.trimStart().replace(worth, () => bold(worth))}`,
+    ...rest,
+    ...wrap(calls.length > 0 ? `See --call ${calls.join(", ")}` : "", "     ").map(dim),
+  ];
+}
+
+function taskLine({ attempted, completed, costUsdEach, inputEach }: Tasks, isLowerBound: boolean): string {
+  const each = [
+    costUsdEach !== null && `${isLowerBound ? "≥ " : ""}${dollars(costUsdEach)}`,
+    inputEach && `${figure(inputEach)} input tokens`,
+  ].filter(Boolean);
+  return `${bold(whole(completed))} of ${whole(attempted)} completed${each.length > 0 ? `, at ${each.join(" and ")} each` : ""}`;
+}
+
+function headlineRows({ headline, totals, subagents, cache, tasks }: Report, main: ThreadReport): string[][] {
   const times =
     headline.timesFinalWindow === null
       ? ""
@@ -117,6 +139,7 @@ function headlineRows({ headline, totals, subagents, cache }: Report, main: Thre
           ],
         ]
       : []),
+    ...(tasks ? [["Tasks", taskLine(tasks, headline.costIsLowerBound)]] : []),
     ["Peak", `${bold(figure(headline.peakWindow))} tokens${limit}`],
     ...(main.outlook && main.thresholds
       ? [["Headroom", headroom(main.outlook, main.thresholds.compact, headline.finalWindow.basis)]]
@@ -234,7 +257,11 @@ function otherThreads(threads: ThreadReport[]): string[] {
     costOf(thread.headline),
     origin(thread),
   ];
-  return table(threads.map(row), "lrrrt");
+  const more = threads.length - THREAD_ROWS;
+  return [
+    ...table(threads.slice(0, THREAD_ROWS).map(row), "lrrrt"),
+    ...(more > 0 ? [dim(`  and ${whole(more)} more`)] : []),
+  ];
 }
 
 export function skippedLines(skipped: SkippedLine[]): string[] {

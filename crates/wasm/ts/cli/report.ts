@@ -1,20 +1,29 @@
 import { parseArgs } from "node:util";
+import { foundAt, onlyRun, type Found } from "../discover.js";
 import { CtxscopeError, guarded } from "../errors.js";
-import type { CacheReport, CallDetail, Report, TotalsReport } from "../generated/types.js";
-import { countRun, importRun } from "../run.js";
+import { writePrivately } from "../files.js";
+import type {
+  CacheReport,
+  CallDetail,
+  FolderReport,
+  Report,
+  RunOrder,
+  TotalsReport,
+} from "../generated/types.js";
+import { countRun, examineRun, importRun } from "../run.js";
 import {
   COUNTING_OPTIONS,
   failOn,
   modelOptions,
+  inputAt,
   onePath,
-  runInput,
   tripGate,
   wholeNumber,
 } from "./arguments.js";
 import { callText } from "./call-text.js";
 import { percent, plural } from "./figures.js";
 import { reportText, skippedLines, totalsText } from "./report-text.js";
-import { print } from "./terminal.js";
+import { print, printable, showProgress } from "./terminal.js";
 
 const OPTIONS = {
   ...COUNTING_OPTIONS,
@@ -25,7 +34,15 @@ const OPTIONS = {
   text: { type: "boolean" },
   "fail-on": { type: "string" },
   "min-hit-rate": { type: "string" },
+  bodies: { type: "string" },
+  sort: { type: "string" },
+  html: { type: "string" },
+  image: { type: "string" },
 } as const;
+const FOR_ONE_RUN = ["call", "limit", "fail-on", "min-hit-rate", "html", "image"] as const;
+const ORDERS: RunOrder[] = ["cost", "waste", "peak", "hit-rate", "calls", "time"];
+
+type Values = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>["values"];
 
 export async function main(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
@@ -44,11 +61,21 @@ export async function main(args: string[]): Promise<void> {
     share(values["min-hit-rate"]),
   ];
   const isGated = failsOnBreak || minHitRate !== undefined;
-  if (isGated && (values.totals || call !== undefined)) {
-    throw new CtxscopeError("badInput", "A gate needs the full report, without --totals or --call.");
+  if (values.image !== undefined && !/\.svg$/i.test(values.image))
+    throw new CtxscopeError("badInput", "--image writes SVG. Name a .svg file.");
+  const isShared = (values.html ?? values.image) !== undefined;
+  if ((isGated || isShared) && (values.totals || call !== undefined)) {
+    throw new CtxscopeError(
+      "badInput",
+      `${isGated ? "A gate" : "An export"} needs the full report, without --totals or --call.`,
+    );
   }
 
-  const files = await runInput(path, !values.totals);
+  const found = path === "-" ? undefined : await foundAt(path, !values.totals, values.bodies);
+  if (found && found.runs.length > 1 && FOR_ONE_RUN.every((option) => values[option] === undefined))
+    return reportFolder(path, found, values);
+  for (const problem of found?.problems ?? []) console.error(`Not read: ${printable(problem)}`);
+  const files = found ? onlyRun(path, found) : [await inputAt(path)];
   const run = await importRun(
     files,
     values.totals ? { config: modelOptions(values).config } : modelOptions(values),
@@ -67,7 +94,7 @@ export async function main(args: string[]): Promise<void> {
       totalsText(name, report),
     );
   }
-  await countRun(run);
+  await (call === undefined ? examineRun : countRun)(run);
   if (call !== undefined) {
     return show(
       guarded(() => run.detail(values.thread, call, withText)),
@@ -75,8 +102,37 @@ export async function main(args: string[]): Promise<void> {
     );
   }
   const json = guarded(() => run.report(limit, withText));
-  show(json, (report) => reportText(name, report as Report));
+  if (values.html !== undefined)
+    writePrivately(
+      values.html,
+      guarded(() => run.html(values.text === true)),
+    );
+  if (values.image !== undefined) writePrivately(values.image, run.chart(0));
+  const written = [values.html, values.image].flatMap((file) =>
+    file === undefined ? [] : [`Wrote ${printable(file)}.`],
+  );
+  show(json, (report) => (isShared ? written : reportText(name, report as Report)));
   if (isGated) checkGates((JSON.parse(json) as Report).cache, failsOnBreak, minHitRate ?? 0);
+}
+
+async function reportFolder(path: string, found: Found, values: Values): Promise<void> {
+  const sort = ORDERS.find((order) => order === (values.sort ?? "cost"));
+  if (!sort) throw new CtxscopeError("badInput", `--sort takes ${ORDERS.join(", ")}.`);
+  const [{ survey }, { folderText }] = await Promise.all([
+    import("../folder/survey.js"),
+    import("./folder-text.js"),
+  ]);
+  const json = await survey(found, {
+    ...modelOptions(values),
+    totals: values.totals,
+    sort,
+    onProgress: (done, runs) => showProgress(done < runs ? `${done} of ${runs} runs` : ""),
+  });
+  if (values.json && !values.totals) return void process.stdout.write(`${json}\n`);
+  const report = JSON.parse(json) as FolderReport;
+  if (!values.json) return print(folderText(path, report));
+  for (const problem of report.unreadable) console.error(`Not read: ${printable(problem)}`);
+  process.stdout.write(`${JSON.stringify({ format: report.format, totals: report.totals })}\n`);
 }
 
 /** Takes `0.8` and `80%`. */

@@ -56,3 +56,8 @@ export function wrap(text: string, indent = "  "): string[] {
 export function section(title: string, lines: string[], aside = ""): string[] {
   return lines.length === 0 ? [] : ["", `${bold(title)}${aside && `  ${dim(aside)}`}`, ...lines];
 }
+
+/** On one line of a terminal, in place of the last. Empty text clears it. */
+export function showProgress(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${printable(text)}`);
+}

@@ -6,6 +6,7 @@ import { textOf } from "../files.js";
 import type { ChatMessage, RecallDirectory, RecallPlan, Replay } from "../generated/types.js";
 import { replayRun, type ReplayOptions } from "../replay.js";
 import { countTokens, importRun } from "../run.js";
+import { unpacked } from "../unpack.js";
 import type { Summarize } from "../window/options.js";
 import type { Answerer, Progress } from "./answerer.js";
 
@@ -74,7 +75,8 @@ function summarizer(answerer: Answerer, progress: Progress, failures: unknown[])
 
 async function experimentOf(choice: Choice, answerer: Answerer, progress: Progress): Promise<object> {
   if ("directory" in choice || "cases" in choice) return choice;
-  if ("own" in choice) return { own: { ...choice.own, messages: await messagesIn(choice.file) } };
+  if ("own" in choice)
+    return { own: { ...choice.own, messages: await messagesIn(await unpacked(choice.file)) } };
   // Its calls could not be counted before they are made.
   if (choice.summarize && !answerer.canPrime)
     throw new CtxscopeError("badInput", "Only a local model can be the summariser.");

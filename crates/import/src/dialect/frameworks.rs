@@ -1,0 +1,218 @@
+//! The messages of the AI SDK, of LangChain and of OpenTelemetry's conventions, rewritten as Chat messages.
+
+use serde_json::{Value, json};
+
+use crate::json::{Fields, Raw};
+
+const LANGCHAIN_TYPES: [&str; 4] = ["human", "ai", "system", "tool"];
+
+/// The first of these fields that is set.
+pub fn first<'v>(holder: &'v Value, keys: &[&str]) -> &'v Value {
+    keys.iter().map(|key| &holder[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Traces keep JSON in strings.
+pub fn unquoted(value: &Value) -> Value {
+    let inner = value.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
+    inner.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| value.clone())
+}
+
+pub fn is_langchain_message(raw: Raw) -> bool {
+    let fields = Fields::of(raw.json());
+    fields.has(&["lc", "kwargs"])
+        || (LANGCHAIN_TYPES.contains(&&*fields.text("type"))
+            && (fields.has(&["content"]) || fields.has(&["data"]))
+            && !fields.has(&["role"]))
+}
+
+fn any_message(fields: &Fields, test: impl Fn(Raw) -> bool) -> bool {
+    let list = fields.get("messages").unwrap_or(Raw::unchecked(fields.json));
+    list.is_array() && list.parse::<Vec<Raw>>().is_ok_and(|messages| messages.into_iter().any(test))
+}
+
+pub fn is_langchain(fields: &Fields) -> bool {
+    any_message(fields, is_langchain_message)
+}
+
+/// A history with nothing but text is the same in every API.
+pub fn is_ai_sdk(fields: &Fields) -> bool {
+    any_message(fields, |message| {
+        let message = Fields::of(message.json());
+        let has_part = |key: &str, test: fn(&Fields) -> bool| {
+            let parts = message
+                .get(key)
+                .filter(|parts| parts.is_array())
+                .and_then(|parts| parts.parse::<Vec<Raw>>().ok());
+            parts.iter().flatten().any(|part| test(&Fields::of(part.json())))
+        };
+        has_part("parts", |part| part.has(&["type"]))
+            || has_part("content", |part| {
+                part.has(&["toolCallId"])
+                    || part.has(&["mediaType"])
+                    || part.has(&["type", "image"])
+                    || &*part.text("type") == "reasoning"
+            })
+    })
+}
+
+/// `input` is a list of messages, a prompt, or an object that holds either.
+pub fn chat_request(input: &Value) -> Value {
+    let history =
+        if input.is_object() { first(input, &["messages", "prompt", "contents", "input"]) } else { input };
+    let (mut messages, mut tools) =
+        (Vec::new(), items(&input["tools"]).iter().map(chat_tool).collect::<Vec<_>>());
+    let system = first(input, &["system", "instructions"]);
+    if !system.is_null() {
+        push_chat(&mut messages, &json!({"role": "system", "content": system}), "system");
+    }
+    for message in history.as_str().map(|_| history).into_iter().chain(items(history)) {
+        // Langfuse lists LangChain's tools among the messages.
+        match message["role"] == "tool"
+            && message["tool_call_id"].is_null()
+            && first(&message["content"], &["function", "name"]) != &Value::Null
+        {
+            true => tools.push(chat_tool(&message["content"])),
+            false => push_chat(&mut messages, message, "user"),
+        }
+    }
+    json!({"model": input["model"].as_str(), "messages": messages, "tools": tools})
+}
+
+fn chat_tool(tool: &Value) -> Value {
+    let tool = unquoted(tool);
+    match first(&tool, &["inputSchema", "parameters"]) {
+        Value::Null => tool,
+        schema => {
+            json!({"type": "function", "function": {"name": tool["name"], "description": tool["description"].as_str().unwrap_or_default(), "parameters": unquoted(schema)}})
+        }
+    }
+}
+
+/// What goes into one Chat message, and the results that follow it.
+#[derive(Default)]
+struct Turn {
+    content: Vec<Value>,
+    calls: Vec<Value>,
+    results: Vec<Value>,
+}
+
+/// One message can become several. An assistant's keeps its `model` and `usage`, where it has them.
+pub fn push_chat(messages: &mut Vec<Value>, message: &Value, usual_role: &str) {
+    let class = message["id"].as_array().and_then(|path| path.last()?.as_str());
+    let named =
+        message["role"].as_str().or(class).or(message["type"].as_str()).unwrap_or(usual_role).to_lowercase();
+    let role = match named.trim_end_matches("chunk").trim_end_matches("message") {
+        "human" => "user",
+        "ai" | "model" => "assistant",
+        role => role,
+    };
+    let fields =
+        [&message["kwargs"], &message["data"], message].into_iter().find(|fields| fields.is_object());
+    let (fields, content) =
+        fields.map_or((&Value::Null, message), |fields| (fields, first(fields, &["parts", "content"])));
+    if role == "tool" && !fields["tool_call_id"].is_null() {
+        return messages.push(json!({"role": role, "tool_call_id": fields["tool_call_id"], "name": fields["name"], "content": output(content)}));
+    }
+    let listed = [&fields["tool_calls"], &fields["additional_kwargs"]["tool_calls"]]
+        .map(items)
+        .into_iter()
+        .find(|calls| !calls.is_empty());
+    let (start, mut turn) = (messages.len(), Turn::default());
+    for part in if content.is_array() { items(content) } else { std::slice::from_ref(content) } {
+        match part["type"].as_str() {
+            Some("step-start") => std::mem::take(&mut turn).finish(messages, role),
+            // LangChain lists these apart as well.
+            Some("tool_use" | "tool_call" | "function_call") if listed.is_some() => {}
+            _ => turn.add(part),
+        }
+    }
+    turn.calls.extend(listed.into_iter().flatten().map(chat_call));
+    turn.finish(messages, role);
+    if messages.len() == start {
+        messages.push(json!({"role": role}));
+    }
+    let (usage, reply) = (&fields["usage_metadata"], &mut messages[start]);
+    reply["model"] = first(&fields["response_metadata"], &["model_name", "model"]).clone();
+    if usage.is_object() {
+        let details = &usage["input_token_details"];
+        reply["usage"] = json!({
+            "prompt_tokens": usage["input_tokens"], "completion_tokens": usage["output_tokens"],
+            "cache_read_input_tokens": details["cache_read"], "cache_creation_input_tokens": details["cache_creation"],
+        });
+    }
+}
+
+impl Turn {
+    fn add(&mut self, part: &Value) {
+        let part = part.get("toolInvocation").unwrap_or(part);
+        let kind = part["type"].as_str().unwrap_or_default();
+        let outcome = first(part, &["output", "result", "response", "errorText"]);
+        let result = || json!({"role": "tool", "tool_call_id": first(part, &["toolCallId", "id"]), "content": output(outcome)});
+        match kind {
+            "tool-result" | "tool_call_response" => self.results.push(result()),
+            _ if ["source-", "data-", "tool-approval-"].iter().any(|start| kind.starts_with(start)) => {}
+            // A chat interface keeps a call and its result in one part.
+            _ if kind == "tool_call" || !part["toolCallId"].is_null() => {
+                self.calls.push(chat_call(part));
+                self.results.extend((!outcome.is_null()).then(result));
+            }
+            _ => self.content.extend(chat_part(part)),
+        }
+    }
+
+    fn finish(self, messages: &mut Vec<Value>, role: &str) {
+        if !self.content.is_empty() || !self.calls.is_empty() {
+            messages.push(json!({"role": role, "content": self.content, "tool_calls": self.calls}));
+        }
+        messages.extend(self.results);
+    }
+}
+
+fn chat_call(call: &Value) -> Value {
+    let function = call.get("function").unwrap_or(call);
+    let in_type = call["type"].as_str().and_then(|kind| kind.strip_prefix("tool-"));
+    let arguments = unquoted(first(function, &["input", "args", "arguments"])).to_string();
+    json!({"id": first(call, &["toolCallId", "id"]), "function": {"name": first(function, &["toolName", "name"]).as_str().or(in_type), "arguments": arguments}})
+}
+
+fn chat_part(part: &Value) -> Option<Value> {
+    let text = first(part, &["text", "content", "reasoning"]);
+    let data = first(part, &["image", "data", "url", "base64", "uri"]);
+    let data = if data.is_object() { first(data, &["data", "url"]) } else { data };
+    let is_image = first(part, &["mediaType", "mimeType", "mime_type"])
+        .as_str()
+        .is_some_and(|kind| kind.starts_with("image"));
+    Some(match part["type"].as_str() {
+        None if part.is_null() || part == "" => return None,
+        None if part.is_string() => json!({"type": "text", "text": part}),
+        None | Some("text") if text.is_string() => json!({"type": "text", "text": text}),
+        Some("reasoning") => {
+            let sealed = [("anthropic", "signature"), ("openai", "reasoningEncryptedContent")]
+                .map(|(maker, key)| &first(part, &["providerOptions", "providerMetadata"])[maker][key]);
+            json!({"type": "thinking", "thinking": text, "signature": sealed.into_iter().find(|sealed| sealed.is_string())})
+        }
+        Some(kind) if !data.is_null() && (is_image || kind.starts_with("image")) => {
+            json!({"type": "image_url", "image_url": {"url": data}})
+        }
+        Some("file" | "file-data" | "media") if !data.is_null() => json!({"type": "file", "file_data": data}),
+        _ => part.clone(),
+    })
+}
+
+/// A result, as a string or as parts.
+fn output(output: &Value) -> Value {
+    let value = if output["type"].is_string() { output.get("value").unwrap_or(output) } else { output };
+    match value {
+        Value::String(_) => value.clone(),
+        Value::Array(parts)
+            if output["type"] != "json" && parts.iter().all(|part| part["type"].is_string()) =>
+        {
+            parts.iter().filter_map(chat_part).collect()
+        }
+        other => other.to_string().into(),
+    }
+}

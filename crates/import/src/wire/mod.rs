@@ -1,0 +1,273 @@
+//! What was sent to an API: request bodies, `{request, response}` pairs, or a bare array of messages.
+//!
+//! Calls are first gathered loose, and then sorted into [`conversations`].
+
+pub mod cassette;
+pub mod conversations;
+mod exchange;
+pub mod har;
+
+use ctxscope_core::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use crate::builder::Builder;
+use crate::claude_code::bodies;
+use crate::detect::Identity;
+use crate::dialect::frameworks::{chat_request, is_ai_sdk, is_langchain, is_langchain_message};
+use crate::dialect::request::{Prompt, Request};
+use crate::dialect::response::Response;
+use crate::draft::Content;
+use crate::json::{Fields, Parsed, Raw};
+use crate::steps::{Reply, Steps};
+use crate::{clock, formats};
+use exchange::{Exchange, text_of};
+
+/// Endpoints that take a body like a model call's but generate nothing.
+const NOT_CALLS: [&str; 5] =
+    ["/count_tokens", ":countTokens", "/input_tokens", "/embeddings", "/moderations"];
+const CALLS: [&str; 7] =
+    ["/messages", "/chat/completions", "/responses", "enerateContent", "awPredict", "/converse", "/invoke"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// A record of calls: failed ones are left out, and an array of messages is one call for each reply.
+    Log,
+    /// A record of all HTTP traffic, of which only some went to a model.
+    Traffic,
+    /// The request was put together from a trace, so it is not quite what was sent.
+    Rebuilt,
+    /// Each record is one request to be counted.
+    Requests,
+}
+
+#[derive(Default)]
+pub struct Wire {
+    /// Those that have no thread yet.
+    pub calls: Vec<Call>,
+    /// Of the first request.
+    pub label: Option<&'static str>,
+    /// By the ID of a response or a conversation: the history that the server holds, and whether we have all of that.
+    stored: FxHashMap<String, (ContextId, bool)>,
+    keys: FxHashSet<u64>,
+    /// Whether its requests have been tested for a framework's messages, and have them.
+    of_framework: Option<bool>,
+}
+
+pub fn is_message(raw: Raw) -> bool {
+    let fields = Fields::of(raw.json());
+    fields.has(&["role"]) || (fields.has(&["parts"]) && !fields.has(&["info"])) || is_langchain_message(raw)
+}
+
+pub fn recognises(json: &str) -> bool {
+    let is_request = |body: &Raw| {
+        let body = &text_of(*body);
+        let messages =
+            Request::parse(body).and_then(|request| request.messages().map(Raw::one_or_many).transpose());
+        let is_history =
+            |messages: Vec<Raw>| messages.first().map_or(body.starts_with('{'), |&first| is_message(first));
+        messages.is_ok_and(|messages| messages.is_none_or(is_history))
+    };
+    Exchange::new(json).is_ok_and(|exchange| exchange.request.bodies.iter().any(is_request))
+}
+
+pub fn identify(fields: &Fields) -> Option<Identity> {
+    recognises(fields.json).then_some(())?;
+    if !fields.has(&["messages", "kwargs", "response"]) {
+        let parent = bodies::session(fields);
+        return Some(Identity {
+            piece: parent.as_ref().map(|_| 0.0),
+            parent,
+            ..Identity::of(&formats::REQUESTS)
+        });
+    }
+    // OpenHands writes a file for each call. Those of one task start with the same two messages.
+    let messages: Vec<Value> = fields.get("messages")?.parse().ok()?;
+    let opening = messages
+        .iter()
+        .take(2)
+        .map(|message| message["content"][0]["text"].as_str().or(message["content"].as_str()));
+    let (parent, piece) =
+        (hash(opening.collect::<Vec<_>>()).to_string(), fields.get("timestamp").and_then(clock::seconds_of));
+    Some(Identity {
+        parent: Some(parent),
+        piece: piece.or(Some(0.0)),
+        ..Identity::of(&formats::OPENHANDS_COMPLETIONS)
+    })
+}
+
+pub fn record(builder: &mut Builder, json: &str) -> Parsed {
+    add(builder, json, Mode::Log)
+}
+
+pub fn record_to_count(builder: &mut Builder, json: &str) -> Parsed {
+    let is_of_framework = || [is_langchain, is_ai_sdk].iter().any(|is_of| is_of(&Fields::of(json)));
+    match *builder.wire.of_framework.get_or_insert_with(is_of_framework) {
+        true => add(builder, &chat_request(&serde_json::from_str(json)?).to_string(), Mode::Requests),
+        false => add(builder, json, Mode::Requests),
+    }
+}
+
+/// For one exchange among many in a record, whose fault should not cost the others.
+pub fn add_or_note(builder: &mut Builder, json: &str, mode: Mode) {
+    if add(builder, json, mode).is_err() {
+        builder.take();
+        builder.note_unknown("call in an unexpected shape");
+    }
+}
+
+fn add(builder: &mut Builder, json: &str, mode: Mode) -> Parsed {
+    let exchange = Exchange::new(json)?;
+    let is_at = |paths: &[&str]| paths.iter().any(|path| exchange.request.url.contains(path));
+    let is_elsewhere = is_at(&NOT_CALLS) || (mode == Mode::Traffic && !is_at(&CALLS));
+    if mode != Mode::Requests && (is_elsewhere || exchange.response.failed) {
+        builder.note_unknown(if is_elsewhere { "other endpoint" } else { "failed request" });
+        return Ok(());
+    }
+    builder.reads_requests = true;
+    for (index, body) in exchange.request.bodies.iter().enumerate() {
+        match Request::parse(&text_of(*body)) {
+            Ok(request) => add_call(builder, &exchange, &request, index, mode)?,
+            Err(error) if mode == Mode::Requests || exchange.request.url.is_empty() => return Err(error),
+            Err(_) => builder.note_unknown("other endpoint"),
+        }
+    }
+    Ok(())
+}
+
+fn add_call(
+    builder: &mut Builder,
+    exchange: &Exchange,
+    request: &Request,
+    index: usize,
+    mode: Mode,
+) -> Parsed {
+    let (entry, url, body) = (&exchange.entry, &*exchange.request.url, exchange.request.bodies[index]);
+    let mut prompt = request.read(builder, url)?;
+    let is_log = mode != Mode::Requests;
+    if is_log && body.is_array() {
+        builder.wire.label.get_or_insert("messages");
+        add_history(builder, &prompt);
+        return Ok(());
+    }
+    builder.wire.label.get_or_insert(label(prompt.settings.api));
+    let response = match exchange.response.bodies.get(index).filter(|_| is_log) {
+        Some(body) => Response::read(builder, &text_of(*body), &mut prompt.turns)?,
+        None => Response::default(),
+    };
+    if response.failed {
+        builder.note_unknown("failed request");
+        return Ok(());
+    }
+    let (preamble, context, is_whole) = place(builder, request, &mut prompt, &response);
+    let in_url = url
+        .split_once("/models/")
+        .or(url.split_once("/model/"))
+        .and_then(|(_, rest)| rest.split([':', '?', '/']).next());
+    let model = response.model.as_deref().or(request.model.as_deref()).or(in_url).or(entry.model.as_deref());
+    let sent = exchange.request.time.or(entry.timestamp.and_then(clock::seconds_of)).or(response.created);
+    let usage = response.usage()?.or(entry.usage.filter(|_| is_log).map(Usage::from));
+    // Recorders that scrub IDs give every response the same one, and mocks do too.
+    let key = response.id.as_ref().zip(sent).map(|(id, sent)| {
+        hash((
+            id,
+            sent.to_bits(),
+            usage.map(|usage| [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens]),
+        ))
+    });
+    if key.is_some_and(|key| !builder.wire.keys.insert(hash((key, preamble, context)))) {
+        builder.note_unknown("duplicate");
+        return Ok(());
+    }
+    let call = Call {
+        key,
+        model: model.map(|model| builder.name(model)),
+        time: sent.and_then(clock::utc),
+        sent,
+        answered: exchange.response.time,
+        preamble,
+        context,
+        request: (mode != Mode::Rebuilt).then(|| request_body(builder, body)),
+        usage,
+        settings: prompt.settings,
+        coverage: match mode {
+            Mode::Rebuilt => Coverage::History,
+            _ if is_whole => Coverage::Whole,
+            _ => Coverage::ServerHeld,
+        },
+        window: entry.context_window,
+        output: response.output,
+        recorded_miss: response.recorded_miss,
+        ..Call::default()
+    };
+    builder.wire.calls.push(call);
+    Ok(())
+}
+
+fn request_body(builder: &Builder, body: Raw) -> Body {
+    let is_encoded = body.is_string() && !body.json().contains('{');
+    if is_encoded { builder.body(Content::Text(&text_of(body))) } else { builder.body(Content::Raw(body)) }
+}
+
+/// A request's preamble and its history, with what the server holds put before its own; and whether that is all.
+fn place(
+    builder: &mut Builder,
+    request: &Request,
+    prompt: &mut Prompt,
+    response: &Response,
+) -> (ContextId, ContextId, bool) {
+    let held = request.held();
+    let (earlier, earlier_is_whole) = match &held.continues {
+        Some(id) => builder.wire.stored.get(id).copied().unwrap_or((EMPTY, false)),
+        None => (EMPTY, true),
+    };
+    let is_whole = earlier_is_whole && !prompt.server_held;
+    let is_instruction = |&&block: &&BlockId| builder.transcript.blocks[block].kind == Kind::System;
+    let leading = prompt.history.iter().take_while(is_instruction).count() * usize::from(earlier == EMPTY);
+    let (instructions, blocks) = prompt.history.split_at(leading);
+    let preamble = builder.extend(EMPTY, &[&prompt.preamble, instructions].concat());
+    let context = builder.extend(earlier, blocks);
+    for marker in
+        prompt.settings.caching.markers.iter_mut().filter(|marker| marker.position >= prompt.preamble.len())
+    {
+        marker.position += builder.transcript.ancestry(earlier).count();
+    }
+    if held.is_thread || prompt.settings.api == Api::Responses {
+        let stored = (builder.extend(earlier, &[&prompt.history[..], &response.output].concat()), is_whole);
+        builder
+            .wire
+            .stored
+            .extend([&response.id, &held.conversation].into_iter().flatten().map(|id| (id.clone(), stored)));
+    }
+    (preamble, context, is_whole)
+}
+
+/// Each reply in a history was a call on what precedes it. A history that ends without one is about to be sent.
+fn add_history(builder: &mut Builder, prompt: &Prompt) {
+    let is_reply: Vec<bool> = prompt
+        .history
+        .iter()
+        .map(|&block| builder.transcript.blocks[block].role == Role::Assistant)
+        .collect();
+    let (mut steps, mut blocks) = (Steps::of_api(prompt.settings.api), &prompt.history[..]);
+    for run in is_reply.chunk_by(|a, b| a == b) {
+        builder.push_again(blocks.split_off(..run.len()).unwrap_or_default());
+        match run[0] && steps.tip.is_some() {
+            true => steps.reply(builder, None, Reply::default()),
+            false => steps.add(builder, None),
+        };
+    }
+    if is_reply.last() == Some(&false) {
+        steps.reply(builder, None, Reply::default());
+    }
+    steps.finish(builder);
+}
+
+fn label(api: Api) -> &'static str {
+    match api {
+        Api::Messages => "anthropic-messages",
+        Api::ChatCompletions => "openai-chat",
+        Api::Responses => "openai-responses",
+        Api::GenerateContent | Api::Vertex => "gemini",
+    }
+}
