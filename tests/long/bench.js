@@ -1,9 +1,8 @@
-// Times the CLI, the package and the page, beside a peer. Usage: cargo xtask bench [CLAUDE_CODE_TRANSCRIPT]
+// Times reports through the CLI and the package, beside a peer. Usage: node tests/long/bench.js [CLAUDE_CODE_TRANSCRIPT]
 import assert from "node:assert/strict";
-import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { count, diff, lint } from "ctxscope";
-import { drop, hostSite, launch } from "../support/browser.js";
 import { CLI, folderWith, quantile, ROOT, SHARED } from "../support/project.js";
 import { anthropicRequest } from "../support/requests.js";
 import { grown } from "./grow.js";
@@ -31,7 +30,7 @@ function reports(title, path) {
     ],
     "ctxscope report --totals": [CLI, "report", path, "--json", "--totals"],
   };
-  const rounds = Array.from({ length: RUNS }, () => Object.values(contenders).map(measure));
+  const rounds = Array.from({ length: RUNS }, () => Object.values(contenders).map((args) => measure(args)));
   assert.equal(new Set(rounds.flat().map(({ result }) => result.totals.calls)).size, 1);
   const column = (index) => rounds.map((round) => round[index]);
   console.log(`\n${title}, ${rounds[0][0].result.totals.calls} calls`);
@@ -89,77 +88,7 @@ async function singleRequests() {
   }
 }
 
-function text() {
-  const time = (load) =>
-    script(`import { readFileSync } from "node:fs";
-    const lines = readFileSync(process.argv[1], "utf8").split("\\n").slice(0, -1);
-    const clock = [performance.now()]; const count = ${load}; count("warm"); clock.push(performance.now());
-    const pass = () => { const n = lines.reduce((sum, line) => sum + count(line), 0); clock.push(performance.now()); return n };
-    const tokens = pass(); pass();
-    console.log(JSON.stringify({ tokens, load: clock[1] - clock[0], first: clock[2] - clock[1], second: clock[3] - clock[2] }))`);
-  const [peer, ours] = [
-    'await import("gpt-tokenizer").then((peer) => (text) => peer.countTokens(text, { disallowedSpecial: new Set() }))',
-    '(await (await import("ctxscope")).tokenizerFor("gpt-4o")).count',
-  ].map((load) => Array.from({ length: RUNS }, () => measure([...time(load), source]).result));
-  assert.equal(ours[0].tokens, peer[0].tokens);
-  console.log(
-    `\no200k on the ${(readFileSync(source).length / 1e6).toFixed(1)} MB of the transcript's lines, gpt-tokenizer against tokenizerFor`,
-  );
-  for (const key of ["load", "first", "second"]) {
-    console.log(
-      `  ${key}: ${median(peer, key).toFixed(0)} ms, ${median(ours, key).toFixed(0)} ms, ${(median(peer, key) / median(ours, key)).toFixed(1)}x`,
-    );
-  }
-}
-
-/** Runs in the page: when each stage was first drawn after the drop, and the longest time without a frame. */
-function watchDrop() {
-  return new Promise((resolve) => {
-    const watch = () => {
-      const [start, seen] = [performance.now(), { longestFrame: 0 }];
-      const frame = (previous) =>
-        requestAnimationFrame(() => {
-          const now = performance.now();
-          seen.longestFrame = Math.max(seen.longestFrame, now - previous);
-          if (document.querySelector(".plot path")) seen.firstChart ??= now - start;
-          if (document.querySelector(".chart")) seen.allBuckets ??= now - start;
-          if (document.querySelector(".call")) resolve(seen);
-          else frame(now);
-        });
-      frame(start);
-    };
-    addEventListener("drop", watch, { capture: true });
-  });
-}
-
-async function stepToAnotherCall() {
-  const [start, title] = [performance.now(), document.querySelector(".call h2").textContent];
-  document
-    .querySelector(".plot")
-    .dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowLeft", bubbles: true }));
-  while (document.querySelector(".call h2").textContent === title) await new Promise(requestAnimationFrame);
-  return performance.now() - start;
-}
-
-async function viewer() {
-  const [browser, site] = await Promise.all([launch(), hostSite()]);
-  const samples = [];
-  for (let run = 0; run < RUNS; run++) {
-    const page = await browser.newPage();
-    await page.goto(site.url, { waitUntil: "networkidle" });
-    const [seen] = await Promise.all([page.evaluate(watchDrop), drop(page, large)]);
-    samples.push({ ...seen, step: await page.evaluate(stepToAnotherCall) });
-    await page.close();
-  }
-  await Promise.all([browser.close(), site.close()]);
-  console.log("\nThe page, 100 MB");
-  for (const key of ["firstChart", "allBuckets", "longestFrame", "step"])
-    console.log(`  ${key}: ${median(samples, key).toFixed(0)} ms`);
-}
-
 reports("As recorded", source);
 reports("Grown to 100 MB", large);
-text();
 wireLogs();
 await singleRequests();
-await viewer();

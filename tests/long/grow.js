@@ -1,7 +1,9 @@
-// Grows a Claude Code transcript to any size.
+// Claude Code transcripts of any size.
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { ClaudeLog, text, toolResult, toolUse } from "../support/fixtures.js";
 import { folderWith, jsonLines, readLines } from "../support/project.js";
+import { words } from "../support/runs.js";
 
 const IDS = new Set(["uuid", "parentUuid", "id", "tool_use_id"]);
 const TEXTS = new Set(["text", "content", "thinking"]);
@@ -28,4 +30,19 @@ export function grown(source, megabytes) {
     size += bytes.length;
   }
   return path;
+}
+
+/** One window that never compacts. */
+export function longSession(calls, name, result = (call) => words(call + 1, 40)) {
+  const log = new ClaudeLog({ sessionId: name });
+  log.user(`Work on ${name}.`);
+  for (let call = 0; call < calls; call++) {
+    log.assistant(
+      [text("Next."), toolUse(`${name}-${call}`, "Bash", { command: `step ${call}` })],
+      20_000 + 100 * call,
+      { id: `${name}-${call}` },
+    );
+    log.user([toolResult(`${name}-${call}`, result(call))]);
+  }
+  return String(log);
 }

@@ -3,25 +3,10 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { join } from "node:path";
 import { drop, hostSite, launch } from "../support/browser.js";
-import { ClaudeLog, text, toolResult, toolUse } from "../support/fixtures.js";
 import { CLI, corpus, folderWith } from "../support/project.js";
 import { words } from "../support/runs.js";
-import { grown } from "./grow.js";
+import { grown, longSession } from "./grow.js";
 import { measure } from "./measure.js";
-
-function session(calls, name, result = (call) => words(call + 1, 40)) {
-  const log = new ClaudeLog({ sessionId: name });
-  log.user(`Work on ${name}.`);
-  for (let call = 0; call < calls; call++) {
-    log.assistant(
-      [text("Next."), toolUse(`${name}-${call}`, "Bash", { command: `step ${call}` })],
-      20_000 + 100 * call,
-      { id: `${name}-${call}` },
-    );
-    log.user([toolResult(`${name}-${call}`, result(call))]);
-  }
-  return String(log);
-}
 
 const file = (content) => join(folderWith({ "log.jsonl": content }), "log.jsonl");
 const folder = (files) =>
@@ -29,20 +14,22 @@ const folder = (files) =>
     Object.fromEntries(
       Array.from({ length: files }, (_, index) => [
         `p${index % 20}/s${index}.jsonl`,
-        session(50, `s${index}`),
+        longSession(50, `s${index}`),
       ]),
     ),
   );
 const line = (megabytes) =>
   file(
-    session(2, "line", (call) => (call ? "Done." : words(1, megabytes * 200_000).slice(0, megabytes * 1e6))),
+    longSession(2, "line", (call) =>
+      call ? "Done." : words(1, megabytes * 200_000).slice(0, megabytes * 1e6),
+    ),
   );
 
 /** Each makes an input from its size. */
 const INPUTS = [
   ["A transcript", "MB", 1_000, (size) => grown(corpus("claude-code/v2.1.136-long.jsonl"), size)],
   ["One line", "MB", 16, line],
-  ["One window", "calls", 50_000, (size) => file(session(size, "long"))],
+  ["One window", "calls", 50_000, (size) => file(longSession(size, "long"))],
   ["A folder", "files", 2_000, folder],
 ];
 

@@ -26,8 +26,8 @@ export function jsonLines(records) {
   return records.map((record) => `${JSON.stringify(record)}\n`).join("");
 }
 
-export function ctxscope(args, input = "") {
-  return spawnSync(process.execPath, [CLI, ...args], { input, encoding: "utf8", maxBuffer: 1 << 30 });
+export function ctxscope(args, input = "", cli = CLI) {
+  return spawnSync(process.execPath, [cli, ...args], { input, encoding: "utf8", maxBuffer: 1 << 30 });
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "ctxscope-"));

@@ -22,9 +22,13 @@ pub fn headline(report: &Report) -> Html {
         let times = if times < 10.0 { format!("{times:.1}") } else { thousands(times.round() as i64) };
         format!("{times}× the final window of {}", figure(run.final_window))
     });
-    let of_limit = main.limit.zip(main.peak_share).map(|(limit, share)| {
-        format!("{} of {} ({})", percent(share), brief(limit.tokens as i64), limit_source(limit.source))
-    });
+    let of_limit = main
+        .limit
+        .zip(main.peak_share)
+        .filter(|_| main.headline.peak_window == run.peak_window)
+        .map(|(limit, share)| {
+            format!("{} of {} ({})", percent(share), brief(limit.tokens as i64), limit_source(limit.source))
+        });
     let breaks = report.cache.as_ref().map_or(0, |cache| cache.avoidable_breaks);
     let saving: f64 = report.findings.iter().filter_map(|finding| finding.saving_usd).sum();
     let avoidable =

@@ -3,7 +3,7 @@ import type { Dropped } from "./browser.js";
 import { droppedRuns, exampleRun, sampleRun, servedRuns, type Candidate, type Offer } from "./candidates.js";
 import { emit, emitProgress } from "./events.js";
 import { loadEngine, type HostFile, type Run } from "./lib/engine.js";
-import { messageOf } from "./lib/errors.js";
+import { messageOf, translated } from "./lib/errors.js";
 import { bytesOf } from "./lib/files.js";
 import type { CallDetail, CallRef, Config } from "./lib/generated/types.js";
 import type { TokenizerFiles } from "./lib/open-model.js";
@@ -53,7 +53,7 @@ let queue = Promise.resolve();
 export function receive(command: Command): void {
   queue = queue
     .then(() => handle(command))
-    .catch((error: unknown) => emit("idle", JSON.stringify(messageOf(error))));
+    .catch((error: unknown) => emit("idle", JSON.stringify(messageOf(translated(error)))));
 }
 
 const reply = (message: Reply): void => postMessage(message);

@@ -54,7 +54,7 @@ type Found = (Option<usize>, Option<&'static Model>);
 impl Config {
     pub fn parse(json: &str) -> Result<Self> {
         let invalid = |cause: String| {
-            Error::new(ErrorCode::BadInput, format!("The configuration is invalid: {cause}."))
+            Error::new(ErrorCode::BadInput, format!("The configuration is invalid: {cause}.")).at("config")
         };
         let file: ConfigFile = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         if file.version.is_some_and(|version| version != 1) {

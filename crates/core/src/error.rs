@@ -21,19 +21,27 @@ pub enum ErrorCode {
     ServerHeld,
     /// A model under test could not be loaded, or failed to answer.
     Model,
+    /// A fault in ctxscope, or the engine ran out of memory. Later calls are not affected.
+    Internal,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     pub code: ErrorCode,
     pub message: String,
+    /// The file, option or part of a request that is at fault.
+    pub path: Option<String>,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), path: None }
+    }
+
+    pub fn at(self, path: impl Into<String>) -> Self {
+        Self { path: Some(path.into()), ..self }
     }
 }
 

@@ -84,6 +84,23 @@ impl<I: Importer> Sink for (&mut Builder, &mut I) {
     }
 }
 
+fn is_tool(draft: &Draft) -> bool {
+    matches!(draft.kind, Kind::ToolCall | Kind::ToolResult { .. })
+}
+
+/// A model may write a whole command for a tool's name, and names are shared without the transcript's text.
+fn tool_name(name: &str) -> &str {
+    let is_name = name.len() <= 128
+        && name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_alphanumeric() || "_-.:/ ".contains(c))
+        && (name.matches(['/', ' ']).count() <= 1 || !name.contains(['/', '.', '-']));
+    if is_name || name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        name
+    } else {
+        "(not a tool's name)"
+    }
+}
+
 impl Builder {
     /// Starts afresh, to note where in `json` each block comes from.
     pub fn trace(&mut self, json: &str) {
@@ -180,7 +197,9 @@ impl Builder {
         if let Some(known) = self.names.get(name) {
             return known.clone();
         }
-        let shown: String = name.chars().filter(|c| !c.is_control()).take(256).collect();
+        // An ARN holds an account's number.
+        let own = name.strip_prefix("arn:").and_then(|arn| arn.rsplit('/').next()).unwrap_or(name);
+        let shown: String = own.chars().filter(|c| !c.is_control()).take(256).collect();
         let shown: Rc<str> = mask_name(&shown).into();
         self.names.insert(name.into(), shown.clone());
         shown
@@ -211,7 +230,9 @@ impl Builder {
             .filter(|_| answers_call && !matches!(draft.kind, Kind::Tool(_)))
             .and_then(|id| self.called_tools.get(id))
             .cloned();
-        let name = called.or_else(|| draft.name.map(|name| self.name(name)));
+        let name = called.or_else(|| {
+            draft.name.map(|name| self.name(if is_tool(&draft) { tool_name(name) } else { name }))
+        });
 
         let (text, is_json) = match draft.content {
             Content::Raw(raw) => (raw.json(), true),

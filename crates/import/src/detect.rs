@@ -68,6 +68,7 @@ impl Sink for Detector {
 pub fn identify(sources: &dyn Sources, file: FileId) -> Result<Identity> {
     let unknown = |cause: &str| {
         Error::new(ErrorCode::UnknownFormat, format!("{}: {cause}. {EXPECTED}.", sources.name(file)))
+            .at(sources.name(file))
     };
     let mut start = vec![0; sources.size(file).min(START_BYTES) as usize];
     sources.read(file, 0, &mut start)?;
@@ -79,6 +80,11 @@ pub fn identify(sources: &dyn Sources, file: FileId) -> Result<Identity> {
     }
     let mut detector = Detector::default();
     let skipped = records::read(sources, file, &mut detector)?;
+    let name = sources.name(file);
+    let events = detector.found.as_mut().filter(|found| found.format.label == "openhands");
+    if let Some((found, (folder, number))) = events.zip(crate::agents::openhands::folder_of_event(&name)) {
+        (found.parent, found.piece) = (Some(folder.into()), Some(number));
+    }
     detector.found.or(detector.hinted.map(Identity::of)).ok_or_else(|| match skipped.first() {
         Some((line, reason)) => unknown(&format!("line {line}: {reason}")),
         None if detector.records == 0 => unknown("the file is empty"),

@@ -27,6 +27,7 @@ use ctxscope_core::source::Sources;
 use ctxscope_core::{Error, ErrorCode, Result, Transcript};
 
 use builder::Builder;
+pub use dialect::stream::whole as whole_response;
 pub use locate::locate;
 pub use runs::{Grouping, group_into_runs};
 
@@ -46,6 +47,10 @@ pub fn import(sources: &dyn Sources) -> Result<Transcript> {
     }
     let mut builder = Builder::default();
     for file in 0..sources.count() {
+        // The first file's reader may have taken the others too.
+        if file < builder.transcript.files.len() {
+            continue;
+        }
         let identity = detect::identify(sources, file)?;
         builder.begin_file(sources.name(file));
         builder.transcript.files[file].is_piece = file > 0 && identity.piece.is_some();
@@ -68,15 +73,20 @@ pub fn import(sources: &dyn Sources) -> Result<Transcript> {
     Ok(builder.transcript)
 }
 
-/// Reads one file of request bodies, each as one call. Responses are ignored, and since results are matched to
-/// requests by position, a request that cannot be read is an error.
+/// As [`read_requests`], but says what else a file is. That takes every format's code.
 pub fn import_requests(sources: &dyn Sources) -> Result<Transcript> {
-    let name = sources.name(0);
     if !detect::identify(sources, 0)?.format.holds_requests() {
-        let message = format!("{name} is a log, not a request body. Ask for its report instead.");
+        let message =
+            format!("{} is a log, not a request body. Ask for its report instead.", sources.name(0));
         return Err(Error::new(ErrorCode::UnknownFormat, message));
     }
-    let mut builder = Builder::default();
+    read_requests(sources)
+}
+
+/// Reads one file of request bodies, each as one call. Responses are ignored, and since results are matched to
+/// requests by position, a request that cannot be read is an error.
+pub fn read_requests(sources: &dyn Sources) -> Result<Transcript> {
+    let (name, mut builder) = (sources.name(0), Builder::default());
     builder.begin_file(name.clone());
     formats::REQUESTS_TO_COUNT.read(sources, &mut builder)?;
     builder.name_format("");

@@ -53,10 +53,16 @@ pub struct Reply {
 
 impl Steps {
     pub fn with_tools(builder: &mut Builder, tools: Option<Raw>) -> Parsed<Self> {
+        let mut steps = Self::default();
+        steps.set_tools(builder, tools).map(|()| steps)
+    }
+
+    pub fn set_tools(&mut self, builder: &mut Builder, tools: Option<Raw>) -> Parsed {
         builder.resume(Role::System);
         tools::push_all(builder, tools, Availability::Declared)?;
         let blocks = builder.take();
-        Ok(Self { tools: builder.extend(EMPTY, &blocks), ..Self::default() })
+        self.tools = builder.extend(EMPTY, &blocks);
+        Ok(())
     }
 
     pub fn of_api(api: Api) -> Self {

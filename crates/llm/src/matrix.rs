@@ -7,6 +7,7 @@ use wide::f32x4;
 const TOKENS: usize = 4;
 const OUTPUTS: usize = 8;
 
+#[expect(clippy::large_enum_variant, reason = "a model has a few hundred, all of one kind")]
 pub enum Matrix {
     /// [out, in]
     OnGpu(Tensor<2>),

@@ -14,6 +14,21 @@ use crate::task::Task;
 use crate::text::{TOKENIZERS, missing};
 use crate::{JsResult, json, parse, to_js};
 
+#[wasm_bindgen(js_name = groupIntoRuns)]
+pub fn group_into_runs(files: Vec<HostFile>, first_is_root: bool) -> String {
+    json(&ctxscope_import::group_into_runs(&HostFiles(files), first_is_root))
+}
+
+#[wasm_bindgen(js_name = parseTokens)]
+pub fn parse_tokens(text: &str) -> Option<u32> {
+    ctxscope_core::report::parse_tokens(text)
+}
+
+#[wasm_bindgen(js_name = checkConfig)]
+pub fn check_config(json: &str) -> JsResult<()> {
+    to_js(ctxscope_core::Config::parse(json)).map(drop)
+}
+
 #[wasm_bindgen]
 pub struct Run {
     files: Rc<HostFiles>,
@@ -51,6 +66,11 @@ impl Run {
         self.transcript().calls.len()
     }
 
+    #[wasm_bindgen(js_name = lastCall)]
+    pub fn last_call(&self) -> String {
+        json(&self.analysis.last_call())
+    }
+
     pub fn preview(&self) -> String {
         json(&Preview::new(self.transcript()))
     }
@@ -58,12 +78,6 @@ impl Run {
     #[wasm_bindgen(js_name = missingVocabularies)]
     pub fn missing_vocabularies(&self) -> Vec<String> {
         missing(self.counter().vocabularies())
-    }
-
-    #[wasm_bindgen(js_name = countRequests)]
-    pub fn count_requests(&self) -> JsResult<String> {
-        to_js(TOKENIZERS.with_borrow_mut(|tokenizers| self.counter().count_requests(tokenizers)))
-            .map(|counts| json(&counts))
     }
 
     /// Must precede all that follows.

@@ -70,6 +70,7 @@ pub mod open {
     use ctxscope_tokenize::open::{HubModel, ModelFiles};
 
     use super::*;
+    use crate::requests::Requests;
     use crate::run::Run;
     use crate::window::Session;
 
@@ -110,6 +111,11 @@ pub mod open {
         #[wasm_bindgen(js_name = applyToSession)]
         pub fn apply_to_session(&self, session: &Session) {
             session.with(|window| window.open = Some(self.0.clone()));
+        }
+
+        #[wasm_bindgen(js_name = applyToRequests)]
+        pub fn apply_to_requests(&self, requests: &mut Requests) {
+            requests.open = Some(self.0.clone());
         }
 
         #[wasm_bindgen(js_name = applyTo)]

@@ -1,5 +1,5 @@
-import { loadEngine, loadVocabularies } from "./engine.js";
-import { CtxscopeError, guarded } from "./errors.js";
+import { loadCounter, loadVocabularies } from "./engine.js";
+import { CtxscopeError, guarded, renewed } from "./errors.js";
 import { requestFile } from "./files.js";
 import type { Basis, RequestCount } from "./generated/types.js";
 import { loadOpenModel, type TokenizerSource } from "./open-model.js";
@@ -49,14 +49,15 @@ export async function tokenizerFor(model: TokenizerSource): Promise<Tokenizer> {
     return {
       basis: "exact",
       family: "open",
-      count: (text) => guarded(() => tokenizer.count(checkedText(text))),
+      count: (text) => guarded(() => tokenizer().count(checkedText(text))),
     };
   }
-  const tokenizer = new (await loadEngine()).BuiltInTokenizer(model);
-  await loadVocabularies(tokenizer.missingVocabularies());
+  const engine = await loadCounter();
+  const tokenizer = renewed(() => new engine.BuiltInTokenizer(model));
+  await loadVocabularies(tokenizer().missingVocabularies(), engine);
   return {
-    basis: JSON.parse(tokenizer.basis()) as Basis,
-    family: tokenizer.family(),
-    count: (text) => tokenizer.count(utf8(checkedText(text))),
+    basis: JSON.parse(tokenizer().basis()) as Basis,
+    family: tokenizer().family(),
+    count: (text) => guarded(() => tokenizer().count(utf8(checkedText(text)))),
   };
 }

@@ -1,42 +1,59 @@
 // Loads the WebAssembly modules and the vocabularies, each when it is first needed.
-import { guarded } from "./errors.js";
-import * as standard from "./generated/engine.js";
-import { loadOnce, readAsset } from "./platform.js";
+import { compiled, vocabularyFile } from "./assets.js";
+import { guarded, onCrash } from "./errors.js";
+import { loadOnce } from "./platform.js";
 
-export type Engine = typeof standard;
-/** The same engine with support for `tokenizer.json` and chat templates, at more than twice the size. */
+/** It only counts, at under half the size. */
+export type CountEngine = typeof import("./generated/count.js");
+export type Engine = typeof import("./generated/engine.js");
+/** With support for `tokenizer.json` and chat templates too, at twice the size. */
 export type OpenEngine = typeof import("./generated/open.js");
 export type { HostFile, Run } from "./generated/engine.js";
 
-const engines = new Map<string, Promise<unknown>>();
-const vocabularies = new Map<string, Promise<void>>();
+/** What every engine has. */
+export type Counter = Pick<CountEngine, "BuiltInTokenizer" | "Requests" | "loadVocabulary">;
+type Bindings = Counter & {
+  initSync(options: { module: WebAssembly.Module }): unknown;
+  __wbg_reset_state(): void;
+};
 
-/** The bindings' own loader is not used: merely naming `Response` makes Node load its whole HTTP client. */
-export async function compile(url: URL): Promise<WebAssembly.Module> {
-  const bytes = await readAsset(url);
-  return url.protocol === "file:" ? new WebAssembly.Module(bytes) : WebAssembly.compile(bytes);
+const engines = new Map<string, Promise<Bindings>>();
+const vocabularies = new Map<Counter, Map<string, Promise<void>>>();
+
+function load(name: string, bindings: () => Promise<Bindings>): Promise<unknown> {
+  return loadOnce(engines, name, async () => {
+    const [engine, module] = await Promise.all([bindings(), compiled(name)]);
+    engine.initSync({ module });
+    vocabularies.set(engine, new Map());
+    onCrash(engine["__wbg_reset_state"]);
+    return engine;
+  });
 }
 
 export function loadEngine(): Promise<Engine> {
-  return loadOnce(engines, "standard", async () => {
-    standard.initSync({ module: await compile(new URL("./generated/engine_bg.wasm", import.meta.url)) });
-    return standard;
-  }) as Promise<Engine>;
+  return load("engine", () => import("./generated/engine.js")) as Promise<Engine>;
 }
 
 export function loadOpenEngine(): Promise<OpenEngine> {
-  return loadOnce(engines, "open", async () => {
-    const open = await import("./generated/open.js");
-    open.initSync({ module: await compile(new URL("./generated/open_bg.wasm", import.meta.url)) });
-    return open;
-  }) as Promise<OpenEngine>;
+  return load("open", () => import("./generated/open.js")) as Promise<OpenEngine>;
 }
 
-/** For the standard engine: an open model brings its own vocabulary. */
-export async function loadVocabularies(names: string[]): Promise<void> {
-  const load = async (name: string): Promise<void> => {
-    const file = await readAsset(new URL(`./generated/${name}`, import.meta.url));
-    guarded(() => standard.loadVocabulary(name, file));
+/** The smallest engine, unless the standard one is there anyway, as it always is in a bundle for workerd. */
+export function loadCounter(): Promise<Counter> {
+  const hasStandard = engines.has("engine") || globalThis.navigator?.userAgent === "Cloudflare-Workers";
+  return hasStandard
+    ? loadEngine()
+    : (load("count", () => import("./generated/count.js")) as Promise<Counter>);
+}
+
+/** An open model brings its own vocabulary, and so asks for none. */
+export async function loadVocabularies(names: string[], counter?: Counter): Promise<void> {
+  if (names.length === 0) return;
+  const engine = counter ?? (await loadEngine());
+  const add = async (name: string): Promise<void> => {
+    const file = await vocabularyFile(name);
+    guarded(() => engine.loadVocabulary(name, file));
+    onCrash(() => engine.loadVocabulary(name, file));
   };
-  await Promise.all(names.map((name) => loadOnce(vocabularies, name, () => load(name))));
+  await Promise.all(names.map((name) => loadOnce(vocabularies.get(engine)!, name, () => add(name))));
 }

@@ -118,7 +118,7 @@ export function diskFile(path: string): HostFile {
 export async function fileAt(path: string): Promise<HostFile> {
   const stats = statOf(path);
   if (stats.isDirectory())
-    throw new CtxscopeError("unreadable", `${path} is a folder, and a file was expected.`);
+    throw new CtxscopeError("unreadable", `${path} is a folder, and a file was expected.`, { path });
   return stats.isFile() ? diskFile(path) : streamedFile(path, node("fs").createReadStream(path));
 }
 
@@ -129,6 +129,6 @@ export function statOf(path: string): import("node:fs").Stats {
   } catch (cause) {
     const reason =
       (cause as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file." : messageOf(cause);
-    throw new CtxscopeError("unreadable", `${path} cannot be read: ${reason}`, { cause });
+    throw new CtxscopeError("unreadable", `${path} cannot be read: ${reason}`, { cause, path });
   }
 }

@@ -22,4 +22,5 @@ export {
 export { createWindow, policies, thresholds } from "./window/create.js";
 export type * from "./window/options.js";
 export { diskStore, memoryStore, type Store } from "./window/store.js";
+export { memoryTools, type MemoryTools } from "./window/tools.js";
 export type { ContextWindow } from "./window/window.js";

@@ -1,6 +1,6 @@
 // An open model's tokenizer and chat template, from a folder, the Hugging Face hub or the caller.
 import { loadOpenEngine, type OpenEngine } from "./engine.js";
-import { CtxscopeError, guarded, messageOf } from "./errors.js";
+import { CtxscopeError, guarded, messageOf, renewed } from "./errors.js";
 import { cacheFolder, hasFileSystem, loadOnce, node } from "./platform.js";
 
 /** The contents of a model's tokenizer files. */
@@ -15,7 +15,7 @@ export type TokenizerSource = string | TokenizerFiles;
 
 export interface OpenModel {
   engine: OpenEngine;
-  tokenizer: InstanceType<OpenEngine["OpenTokenizer"]>;
+  tokenizer(): InstanceType<OpenEngine["OpenTokenizer"]>;
 }
 
 export const TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"] as const;
@@ -40,7 +40,10 @@ export function loadOpenModel(source: TokenizerSource): Promise<OpenModel> {
       "tokenizer_config.json": config,
       "chat_template.jinja": template,
     } = files;
-    return { engine, tokenizer: guarded(() => new engine.OpenTokenizer(json, config, template, localTime)) };
+    return {
+      engine,
+      tokenizer: guarded(() => renewed(() => new engine.OpenTokenizer(json, config, template, localTime))),
+    };
   });
 }
 

@@ -1,5 +1,12 @@
 // Opens files in the engine that the options call for.
-import { loadEngine, loadVocabularies, type HostFile, type Run } from "./engine.js";
+import {
+  loadCounter,
+  loadEngine,
+  loadVocabularies,
+  type Counter,
+  type HostFile,
+  type Run,
+} from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
 import type { CallRef, Config } from "./generated/types.js";
 import { isLocation, loadOpenModel, type OpenModel, type TokenizerSource } from "./open-model.js";
@@ -17,7 +24,7 @@ export interface ModelOptions {
 /** Whether a name is a model that is not built in, but may have files of its own. */
 export async function namesOpenModel(model: string): Promise<boolean> {
   if (!isLocation(model)) return false;
-  const builtIn = new (await loadEngine()).BuiltInTokenizer(model);
+  const builtIn = new (await loadCounter()).BuiltInTokenizer(model);
   const { known } = builtIn;
   builtIn.free();
   return !known;
@@ -42,7 +49,7 @@ export async function importRun(files: HostFile[], options: ModelOptions, asRequ
   const run = guarded(
     () => new engine.Run(plain, asRequests, options.model, JSON.stringify(options.config ?? {})),
   );
-  open?.tokenizer.applyTo(run);
+  open?.tokenizer().applyTo(run);
   return run;
 }
 
@@ -68,18 +75,31 @@ export async function examineRun(run: Run): Promise<Run> {
 
 /** One count for each request in a file, as JSON. */
 export async function countRequests(file: HostFile, options: ModelOptions): Promise<string> {
-  const run = await importRun([file], options, true);
+  const [open, plain] = [await openModelFor(options), await unpacked(file)];
+  const read = (engine: Counter): [Counter, InstanceType<Counter["Requests"]>] => [
+    engine,
+    guarded(() => new engine.Requests(plain, options.model)),
+  ];
+  // The smallest engine knows no other format, so the standard one says what is wrong with a file.
+  const [engine, requests] = open
+    ? read(open.engine)
+    : await loadCounter()
+        .then(read)
+        .catch(async () => read(await loadEngine()));
   try {
-    await loadVocabularies(run.missingVocabularies());
-    return guarded(() => run.countRequests());
+    open?.tokenizer().applyToRequests(requests);
+    await loadVocabularies(requests.missingVocabularies(), engine);
+    return guarded(() => requests.count());
   } finally {
-    run.free();
+    requests.free();
   }
 }
 
 export function checkedNumber(name: string, value: number): number {
   if (Number.isInteger(value) && value >= 0 && value < 2 ** 32) return value;
-  throw new CtxscopeError("badInput", `${name} must be a whole number, not ${String(value)}.`);
+  throw new CtxscopeError("badInput", `${name} must be a whole number, not ${String(value)}.`, {
+    path: name,
+  });
 }
 
 /** How the engine takes a call. A number is a call of the main thread. */

@@ -7,17 +7,21 @@ use wasm_bindgen_cli_support::Bindgen;
 use xshell::{Shell, cmd};
 
 use crate::tools::{self, WASM_TARGET};
-use crate::typescript;
+use crate::{package, typescript};
 
 const GENERATED: &str = "crates/wasm/ts/generated";
 
-pub fn all(sh: &Shell) -> Result<()> {
+/// Without `with_burn`, the lab can only ask endpoints.
+pub fn all(sh: &Shell, with_burn: bool) -> Result<()> {
     tools::install(sh)?;
-    let engines = [
-        module(sh, "engine", "ctxscope-wasm", "", "release")?,
+    let mut engines = vec![
+        module(sh, "count", "ctxscope-wasm", "", "release")?,
+        module(sh, "engine", "ctxscope-wasm", "full", "release")?,
         module(sh, "open", "ctxscope-wasm", "open", "release")?,
-        module(sh, "llm", "ctxscope-llm", "", "llm")?,
     ];
+    if with_burn {
+        engines.push(module(sh, "llm", "ctxscope-llm", "", "llm")?);
+    }
     let pages = [
         module(sh, "page", "ctxscope-web", "", "release")?,
         module(sh, "lab", "ctxscope-lab", "", "release")?,
@@ -32,7 +36,10 @@ pub fn all(sh: &Shell) -> Result<()> {
         copy(sh, folder, "dist/lib/generated", &["js", "ts", "wasm"])?;
     }
     copy(sh, Path::new("crates/tokenize/data"), "dist/lib/generated", &["vocab"])?;
-    cmd!(sh, "node node_modules/typescript/bin/tsc --strict --project .").run()?;
+    let project = if with_burn { "tsconfig.json" } else { "tsconfig.no-model-engine.json" };
+    cmd!(sh, "node node_modules/typescript/bin/tsc --strict --project {project}").run()?;
+    package::embed_assets(sh)?;
+    package::write_commonjs(sh)?;
     #[cfg(unix)]
     cmd!(sh, "chmod +x dist/lib/cli/main.js").quiet().run()?;
 
@@ -53,7 +60,7 @@ fn copy(sh: &Shell, from: &Path, to: &str, extensions: &[&str]) -> Result<()> {
 
 /// Returns the folder with a WebAssembly module and its bindings.
 fn module(sh: &Shell, name: &str, package: &str, features: &str, profile: &str) -> Result<PathBuf> {
-    // The two engines are one crate, so each needs a target folder of its own to stay built. The pages share Yew.
+    // Three engines are one crate, so each needs a target folder of its own to stay built. The pages share Yew.
     let folder = sh.current_dir().join("target/wasm").join(if name == "lab" { "page" } else { name });
     cmd!(sh, "cargo build --profile {profile} --package {package} --features={features} --target {WASM_TARGET} --target-dir {folder}").run()?;
     let compiled =
@@ -70,10 +77,17 @@ fn module(sh: &Shell, name: &str, package: &str, features: &str, profile: &str) 
         .out_name(name)
         .web(true)?
         .typescript(true)
+        .reset_state_function(package == "ctxscope-wasm")
         .omit_default_module_path(true)
         .remove_name_section(std::env::var_os("KEEP_NAMES").is_none())
         .generate(&bound)?;
     sh.remove_path(bound.join(format!("{name}_bg.wasm.d.ts")))?;
+    if package == "ctxscope-wasm" {
+        // Every other method refuses an object from before a reset. This one would free it in the new memory.
+        let bindings = bound.join(format!("{name}.js"));
+        let checked = "    free() {\n        if (this.__wbg_inst !== __wbg_instance_id) return;\n";
+        sh.write_file(&bindings, sh.read_file(&bindings)?.replace("    free() {\n", checked))?;
+    }
     // The declarations name Symbol.dispose, which a user's compiler target may lack.
     let text = format!("/// <reference lib=\"esnext.disposable\" />\n{}", sh.read_file(&declarations)?);
     sh.write_file(declarations, text)?;

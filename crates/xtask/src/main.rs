@@ -2,6 +2,7 @@
 
 mod build;
 mod data;
+mod package;
 mod tools;
 mod typescript;
 
@@ -13,10 +14,10 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "usage: cargo xtask <task>
 
   serve [ARGS]  build, then serve the viewer; ARGS go to `ctxscope view`
-  build         build the site and the package into dist/
+  build         build the site and the package into dist/; --no-model-engine leaves Burn out
   test          run every test
   lint          check formatting, clippy and the JavaScript linter
-  verify        run the long checks: real models, and large inputs
+  verify        run the long checks: real models, large inputs, and every JavaScript runtime
   bench         time the CLI, the package and the page against peers
   accuracy      print the tables of docs/accuracy.md and docs/replay.md
   data          regenerate vocabularies, prices and oracle counts";
@@ -27,13 +28,13 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (task, rest) = arguments.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
     let after_build = |node_arguments: &[&str]| {
-        build::all(&sh)?;
+        build::all(&sh, true)?;
         Ok(cmd!(sh, "node {node_arguments...} {rest...}").run()?)
     };
     match task {
-        "build" => build::all(&sh),
+        "build" => build::all(&sh, !rest.iter().any(|flag| flag == "--no-model-engine")),
         "serve" => {
-            build::all(&sh)?;
+            build::all(&sh, true)?;
             // From the user's own folder, so that a relative path means what they typed.
             let cli = sh.current_dir().join("dist/lib/cli/main.js");
             std::process::Command::new("node").arg(cli).arg("view").args(rest).status()?;
@@ -51,11 +52,11 @@ fn main() -> Result<()> {
             )
         }
         "lint" => lint(&sh),
-        "verify" => after_build(&["--test", "--test-reporter=spec", "tests/long/verify.js"]),
+        "verify" => after_build(&["--test", "--test-concurrency=1", "--test-reporter=spec", "tests/long/verify.js", "tests/long/llama.js", "tests/long/runtimes.js"]),
         "bench" => {
-            after_build(&["tests/long/bench.js"])?;
-            cmd!(sh, "node tests/long/fit-bench.js").run()?;
-            Ok(cmd!(sh, "node tests/long/scale.js").run()?)
+            build::all(&sh, true)?;
+            let scripts = ["text-bench", "bench", "totals-bench", "fit-bench", "page-bench", "features-bench", "scale"];
+            scripts.iter().try_for_each(|name| Ok(cmd!(sh, "node tests/long/{name}.js").run()?))
         }
         "accuracy" => {
             after_build(&["tests/long/accuracy.js"])?;

@@ -16,7 +16,7 @@ pub fn install(sh: &Shell) -> Result<()> {
     let modified = |path: &str| sh.current_dir().join(path).metadata().and_then(|file| file.modified()).ok();
     if modified("node_modules/.package-lock.json") < modified("package-lock.json") {
         let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        cmd!(sh, "{npm} ci --no-audit --no-fund").run()?;
+        cmd!(sh, "{npm} ci --ignore-scripts --no-audit --no-fund").run()?;
     }
     Ok(())
 }

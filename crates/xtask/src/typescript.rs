@@ -46,6 +46,7 @@ pub fn types() -> String {
     declarations.visit::<RequestCount>();
     declarations.visit::<ErrorCode>();
     declarations.visit::<Diff>();
+    declarations.visit::<ctxscope_core::report::HitRateFall>();
     declarations.visit::<ConfigFile>();
     declarations.visit::<FitReport>();
     declarations.visit::<Observation>();

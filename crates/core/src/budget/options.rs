@@ -73,8 +73,13 @@ impl WindowOptions {
                 ),
             )
         };
-        let options = Self::deserialize(options).map_err(invalid)?;
-        options.slots().map(|_| options)
+        let is_at_fault = |(name, value): &(&String, &Value)| {
+            Self::deserialize(&serde_json::json!({*name: value})).is_err()
+        };
+        let fault = || options.as_object()?.iter().find(is_at_fault).map(|(name, _)| name.clone());
+        let options =
+            Self::deserialize(options).map_err(|error| Error { path: fault(), ..invalid(error) })?;
+        options.slots().map(|_| options).map_err(|error| error.at("budget"))
     }
 
     pub fn slots(&self) -> Result<Slots> {

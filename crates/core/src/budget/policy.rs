@@ -261,8 +261,9 @@ impl Policy {
 
     /// From a preset's name, a stage, a list of any of these to run in order, or a whole policy.
     pub fn parse(policy: &Value) -> Result<Self> {
-        Self::read(policy)
-            .map_err(|cause| Error::new(ErrorCode::BadInput, format!("The policy is invalid: {cause}.")))
+        Self::read(policy).map_err(|cause| {
+            Error::new(ErrorCode::BadInput, format!("The policy is invalid: {cause}.")).at("policy")
+        })
     }
 
     fn read(policy: &Value) -> std::result::Result<Self, String> {

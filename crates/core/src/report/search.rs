@@ -85,14 +85,28 @@ fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().map(lower).collect() }
 }
 
-/// The text as it is typed, and as it would be inside a tool call's JSON.
-struct Needle([String; 2]);
+/// The text as it is typed, and as it would be inside a tool call's JSON, with or without escapes for all but ASCII.
+struct Needle(Vec<String>);
 
 impl Needle {
+    fn new(text: &str) -> Self {
+        let quoted = serde_json::json!(text).to_string();
+        let quoted = &quoted[1..quoted.len() - 1];
+        let unit = |unit: u16| {
+            if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") }
+        };
+        // An escape's case cannot be folded, so these are the usual ones.
+        let escaped = [quoted.to_owned(), quoted.to_lowercase(), quoted.to_uppercase()]
+            .map(|text| text.encode_utf16().map(unit).collect::<String>());
+        let mut spellings: Vec<String> =
+            [text, quoted].into_iter().chain(escaped.iter().map(String::as_str)).map(folded).collect();
+        spellings.dedup();
+        Self(spellings)
+    }
+
     fn last_in(&self, text: &str) -> Option<std::ops::Range<usize>> {
         let text = folded(text);
-        let spellings = &self.0[..if self.0[0] == self.0[1] { 1 } else { 2 }];
-        spellings.iter().find_map(|needle| {
+        self.0.iter().find_map(|needle| {
             memchr::memmem::find_iter(text.as_bytes(), needle).last().map(|at| at..at + needle.len())
         })
     }
@@ -115,9 +129,8 @@ impl Analysis {
         if text.trim().is_empty() {
             return Err(Error::new(ErrorCode::BadInput, "Give some text to search for."));
         }
-        let (transcript, mut reader, quoted) =
-            (&self.transcript, BodyReader::new(sources), serde_json::json!(text).to_string());
-        let needle = Needle([text, &quoted[1..quoted.len() - 1]].map(folded));
+        let (transcript, mut reader, needle) =
+            (&self.transcript, BodyReader::new(sources), Needle::new(text));
         // By block: how far into it the text is.
         let (mut places, mut blocks): (Vec<Option<f32>>, Vec<Found>) = (Vec::new(), Vec::new());
         for (id, block) in transcript.blocks.iter().enumerate() {

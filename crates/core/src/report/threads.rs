@@ -19,10 +19,11 @@ pub struct Headline {
     pub buckets: Buckets,
     /// The weakest basis among the calls' counts, which is that of `buckets` and of every block's size.
     pub basis: Basis,
-    /// For a run, those of its main thread.
+    /// For a run, that of its main thread.
     pub final_window: Figure,
+    /// For a run, that of any conversation in it, sub-agents aside.
     pub peak_window: Figure,
-    /// `input` divided by `finalWindow`.
+    /// `input` divided by `finalWindow`. Null for a run of several conversations.
     pub times_final_window: Option<f64>,
     /// The share of billed input that was read from the cache, from 0 to 1.
     pub cache_share: Option<f64>,
@@ -115,7 +116,13 @@ impl Analysis {
         let all: Vec<CallId> = (0..self.transcript.calls.len()).collect();
         let main = self.transcript.threads.first().map_or(&[][..], |thread| &thread.calls);
         let compactions = self.transcript.compactions.iter().filter(|compaction| !compaction.micro).count();
-        self.headline(&all, main, compactions)
+        let mut headline = self.headline(&all, main, compactions);
+        for other in self.transcript.threads.iter().filter(|thread| thread.kind == ThreadKind::Conversation) {
+            let peaks = other.calls.iter().map(|&call| self.window(call)).chain([headline.peak_window]);
+            headline.peak_window = peaks.max_by_key(|window| window.tokens).unwrap_or(headline.peak_window);
+            headline.times_final_window = None;
+        }
+        headline
     }
 
     pub(super) fn headline(&self, calls: &[CallId], windows: &[CallId], compactions: usize) -> Headline {

@@ -12,6 +12,7 @@ use crate::json::{Fields, Str};
 struct Trajectory<'a> {
     agent: Option<Agent<'a>>,
     steps: Vec<Step<'a>>,
+    subagent_trajectories: Option<Vec<Raw<'a>>>,
     #[serde(default)]
     final_metrics: Value,
 }
@@ -111,10 +112,18 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
         }
         steps.add(builder, time);
     }
-    if let Some(all) = trajectory.final_metrics["total_prompt_tokens"].as_u64().filter(|&all| all > billed) {
+    if let Some(all) = trajectory.final_metrics["total_prompt_tokens"]
+        .as_u64()
+        .filter(|&all| all > billed && trajectory.subagent_trajectories.is_none())
+    {
         let rest = ctxscope_core::report::thousands((all - billed) as i64);
         builder.note(format!("The log's own total has {rest} more input tokens than its steps, from calls that are not in this file."));
     }
     steps.finish(builder);
+    // Each is a conversation of its own. Parsing it whole bounds its depth.
+    for inner in trajectory.subagent_trajectories.into_iter().flatten() {
+        inner.parse::<Value>()?;
+        record(builder, inner.json())?;
+    }
     Ok(())
 }

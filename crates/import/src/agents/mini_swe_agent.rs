@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::*;
+use crate::dialect::responses;
 use crate::dialect::usage::LoggedUsage;
 use crate::json::Fields;
 
@@ -22,6 +23,9 @@ struct Trajectory<'a> {
 struct Entry<'a> {
     role: Option<String>,
     content: Option<Raw<'a>>,
+    /// With the Responses API, a reply is the whole response.
+    object: Option<String>,
+    output: Option<Raw<'a>>,
     timestamp: Option<Raw<'a>>,
     #[serde(default)]
     extra: Value,
@@ -53,16 +57,26 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
         let entry: Entry = message.parse()?;
         let (response, when) =
             (&entry.extra["response"], time(entry.timestamp).or(entry.extra["timestamp"].as_f64()));
+        let reply = |response: &Value| -> Parsed<Reply> {
+            let model = response["model"].as_str().or(info["config"]["model"]["model_name"].as_str());
+            let usage = Option::<LoggedUsage>::deserialize(&response["usage"])?.map(Usage::from);
+            Ok(Reply { model: model.map(str::to_owned), usage, ..Reply::default() })
+        };
+        // A reply that broke the format was billed, and only the complaint about it is kept.
+        if entry.role.as_deref() != Some("assistant") && response["usage"].is_object() {
+            steps.reply(builder, when, reply(response)?);
+        }
         if entry.is_output() {
             push_output(builder, Some("bash"), Some(&number.to_string()), entry.content, false)?;
             steps.add(builder, when);
         } else if entry.role.as_deref().is_some_and(|role| role != "exit") {
-            let model = response["model"]
-                .as_str()
-                .or(info["config"]["model"]["model_name"].as_str())
-                .map(str::to_owned);
-            let usage = Option::<LoggedUsage>::deserialize(&response["usage"])?.map(Usage::from);
-            add_message(builder, &mut steps, message, when, Reply { model, usage, ..Reply::default() })?;
+            add_message(builder, &mut steps, message, when, reply(response)?)?;
+        } else if let Some(items) = entry.output.filter(|_| entry.object.as_deref() == Some("response")) {
+            responses::push_items(builder, items)?;
+            steps.reply(builder, when, reply(&message.parse()?)?);
+        } else if entry.role.is_none() {
+            responses::push_items(builder, message)?;
+            steps.add(builder, when);
         }
     }
     info["exit_status"].as_str().inspect(|status| builder.add_task(*status == "Submitted"));

@@ -4,9 +4,11 @@ use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::builder::Importer;
+use crate::dialect::frameworks::first;
 use crate::json::{Fields, Str};
 use crate::steps::StepId;
 
@@ -17,6 +19,7 @@ struct Event<'a> {
     id: Option<String>,
     timestamp: Option<Raw<'a>>,
     system_prompt: Option<Raw<'a>>,
+    tools: Option<Vec<Value>>,
     llm_message: Option<Raw<'a>>,
     llm_response_id: Option<String>,
     thought: Option<Raw<'a>>,
@@ -56,10 +59,29 @@ pub fn recognises(fields: &Fields) -> bool {
     fields.has(&["id", "timestamp"]) && fields.text("kind").ends_with("Event")
 }
 
+/// The SDK saves each event as `event-00012-<id>.json`. Returns the folder and the number.
+pub fn folder_of_event(path: &str) -> Option<(&str, f64)> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    Some((folder, name.strip_prefix("event-")?.split_once('-')?.0.parse().ok()?))
+}
+
 pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
-    let mut events = Events::default();
+    let (mut events, own_file) = (Events::default(), builder.file());
     builder.read_file(sources, &mut events)?;
+    while builder.file() + 1 < sources.count() && folder_of_event(&sources.name(builder.file() + 1)).is_some()
+    {
+        builder.begin_file(sources.name(builder.file() + 1));
+        builder.transcript.files.last_mut().into_iter().for_each(|file| file.is_piece = true);
+        builder.read_file(sources, &mut events)?;
+    }
+    let first_thread = builder.transcript.threads.len();
     events.steps.finish(builder);
+    builder.transcript.threads[first_thread..].iter_mut().for_each(|thread| thread.file = own_file);
+    builder
+        .transcript
+        .compactions
+        .iter_mut()
+        .for_each(|compaction| compaction.file = compaction.file.min(own_file));
     Ok(())
 }
 
@@ -72,6 +94,15 @@ impl Importer for Events {
         let (when, mut call_id) = (time(event.timestamp), None);
         let step = match (&*event.kind, event.llm_message) {
             ("SystemPromptEvent", _) => {
+                // Later versions log a tool's description, but only the name of its schema.
+                let defined = |tool: &Value| match tool.get("function") {
+                    Some(_) => tool.clone(),
+                    None => {
+                        json!({"name": first(tool, &["name", "title", "kind"]), "description": tool["description"]})
+                    }
+                };
+                let tools: Value = event.tools.iter().flatten().map(defined).collect();
+                self.steps.set_tools(builder, Some(Raw::unchecked(&tools.to_string())))?;
                 let parts = event.system_prompt.map(|part| format!("[{}]", part.json()));
                 push_said(builder, Role::System, parts.as_deref().map(Raw::unchecked))?;
                 self.steps.add(builder, when)

@@ -58,7 +58,9 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
             "observation" | "tool" | "function_response" => {
                 push_output(builder, None, Some(&call_id), value, false)?
             }
-            "gpt" | "assistant" | "chatgpt" | "bard" | "bing" => push_said(builder, Role::Assistant, value)?,
+            "gpt" | "assistant" | "model" | "chatgpt" | "bard" | "bing" => {
+                push_said(builder, Role::Assistant, value)?
+            }
             "system" => push_said(builder, Role::System, value)?,
             _ => push_said(builder, Role::User, value)?,
         }

@@ -139,10 +139,19 @@ pub fn push_chat(messages: &mut Vec<Value>, message: &Value, usual_role: &str) {
     reply["model"] = first(&fields["response_metadata"], &["model_name", "model"]).clone();
     if usage.is_object() {
         let details = &usage["input_token_details"];
+        let by_lifetime = ["ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"]
+            .map(|key| details[key].as_u64().unwrap_or(0));
+        let written = details["cache_creation"]
+            .as_u64()
+            .unwrap_or(0)
+            .max(by_lifetime[0].saturating_add(by_lifetime[1]));
         reply["usage"] = json!({
             "prompt_tokens": usage["input_tokens"], "completion_tokens": usage["output_tokens"],
-            "cache_read_input_tokens": details["cache_read"], "cache_creation_input_tokens": details["cache_creation"],
+            "cache_read_input_tokens": details["cache_read"], "cache_creation_input_tokens": written,
+            "cache_creation": {"ephemeral_1h_input_tokens": by_lifetime[1]},
         });
+    } else if let usage @ Value::Object(_) = first(&fields["response_metadata"], &["token_usage", "usage"]) {
+        reply["usage"] = usage.clone();
     }
 }
 

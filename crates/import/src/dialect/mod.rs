@@ -11,6 +11,6 @@ pub mod messages;
 pub mod request;
 pub mod response;
 pub mod responses;
-mod stream;
+pub mod stream;
 pub mod tools;
 pub mod usage;

@@ -60,7 +60,8 @@ pub struct Request<'a> {
     mcp_servers: Option<Raw<'a>>,
     /// The Google SDKs take the system instruction and tools in here.
     config: Option<Box<Request<'a>>>,
-    #[serde(rename = "generateContentRequest")]
+    /// By `countTokens`, and by Code Assist.
+    #[serde(rename = "generateContentRequest", alias = "request")]
     wrapped: Option<Box<Request<'a>>>,
 }
 
@@ -93,7 +94,10 @@ impl<'a> Request<'a> {
         } else {
             serde_json::from_str(json)?
         };
-        request = request.wrapped.take().map_or(request, |inner| *inner);
+        request = match request.wrapped.take() {
+            Some(inner) => Self { model: inner.model.clone().or(request.model), ..*inner },
+            None => request,
+        };
         let has_turns = |turns: Raw| turns.is_string() || turns.is_array() || turns.is_object();
         let is_request = request.messages.is_some_and(Raw::is_array)
             || request.contents.is_some_and(has_turns)

@@ -28,7 +28,7 @@ struct Body<'a> {
     output: Option<Raw<'a>>,
     #[serde(alias = "candidates")]
     choices: Option<Vec<Choice<'a>>>,
-    /// Stream events wrap a body: Anthropic's first, and the Responses API's last.
+    /// A WebSocket's last event wraps the body, and so does Google's Code Assist.
     #[serde(alias = "message")]
     response: Option<Raw<'a>>,
 }
@@ -54,49 +54,32 @@ pub struct Response {
 impl Response {
     /// `text` is a body, an array of stream events, or a server-sent event stream.
     pub fn read(builder: &mut Builder, text: &str, turns: &mut gemini::Turns) -> Parsed<Self> {
-        let mut response = Self::default();
-        let text = text.trim_start();
-        let events = match text.starts_with(['{', '[']) {
-            true => serde_json::from_str::<Raw>(text)?.one_or_many()?,
-            false => text
-                .lines()
-                .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
-                .collect(),
+        let (text, mut response) = (text.trim_start(), Self::default());
+        let assembled = (!text.starts_with('{')).then(|| stream::whole(text).map(|body| body.to_string()));
+        let body = assembled.as_ref().map_or(Some(text), Option::as_deref).map(serde_json::from_str::<Body>);
+        let mut body = match body {
+            Some(Err(error)) if error.is_data() => return Err(error),
+            Some(Ok(body)) => body,
+            _ if text.is_empty() => return Ok(response),
+            _ => {
+                builder.note_unknown("response that is cut off, binary or compressed other than by gzip");
+                return Ok(response);
+            }
         };
-        if events.is_empty() && !text.is_empty() {
-            builder.note_unknown("response in an unexpected shape");
+        if let Some(inner) = body.response.filter(|inner| inner.is_object()) {
+            body = inner.parse()?;
         }
-        let is_stream = !text.starts_with('{');
-        for event in &events {
-            let mut body: Body = event.parse()?;
-            let wrapped = body.response.filter(|inner| inner.is_object());
-            if let Some(inner) = wrapped {
-                body = inner.parse()?;
-            }
-            // The other events of a stream hold fragments, which the next request repeats whole.
-            if wrapped.is_some() || !is_stream {
-                body.push_output(builder, turns)?;
-                response.output = builder.take();
-            }
-            response.absorb(body);
-        }
-        if let Some(content) = stream::content(if is_stream { &events } else { &[] })? {
-            builder.open(Role::Assistant);
-            push_content(builder, Raw::unchecked(&content), Place::default())?;
-            response.output = builder.take();
-        }
-        Ok(response)
-    }
-
-    /// Later events overrule earlier ones, field by field.
-    fn absorb(&mut self, body: Body) {
-        self.id = body.id.as_deref().map(str::to_owned).or(self.id.take());
-        self.model =
-            body.model.as_deref().filter(|model| !model.is_empty()).map(str::to_owned).or(self.model.take());
-        self.created = self.created.or(body.created.and_then(crate::clock::seconds_of));
-        self.recorded_miss = caching::recorded_miss(&body.diagnostics).or(self.recorded_miss.take());
-        self.usage.extend(body.usage.into_iter().flatten().filter(|(_, value)| !value.is_null()));
-        self.failed = (self.failed || body.error.is_some()) && self.usage.is_empty();
+        body.push_output(builder, turns)?;
+        response.output = builder.take();
+        response.usage.extend(body.usage.into_iter().flatten().filter(|(_, value)| !value.is_null()));
+        Ok(Self {
+            id: body.id.as_deref().map(str::to_owned),
+            model: body.model.as_deref().filter(|model| !model.is_empty()).map(str::to_owned),
+            created: body.created.and_then(crate::clock::seconds_of),
+            recorded_miss: caching::recorded_miss(&body.diagnostics),
+            failed: body.error.is_some() && response.usage.is_empty(),
+            ..response
+        })
     }
 
     pub fn usage(&self) -> Parsed<Option<Usage>> {

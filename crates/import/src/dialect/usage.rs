@@ -21,9 +21,10 @@ pub struct LoggedUsage {
     #[serde(alias = "promptTokenCount", alias = "prompt_token_count")]
     prompt_tokens: Count,
     completion_tokens: Count,
-    #[serde(alias = "prompt_tokens_details")]
+    // Gateways send both spellings.
+    prompt_tokens_details: Option<InputDetails>,
+    completion_tokens_details: Option<OutputDetails>,
     input_tokens_details: Option<InputDetails>,
-    #[serde(alias = "completion_tokens_details")]
     output_tokens_details: Option<OutputDetails>,
     // Codex; DeepSeek; Gemini.
     #[serde(
@@ -69,14 +70,17 @@ impl From<LoggedUsage> for Usage {
     fn from(logged: LoggedUsage) -> Self {
         // Capped far above any real count, so that sums cannot overflow.
         let tokens = |count: Count| u64::from(count.unwrap_or(0.0) as u32);
-        let (read, write, lifetimes) = match logged.input_tokens_details {
+        let (read, write, lifetimes) = match logged.prompt_tokens_details.or(logged.input_tokens_details) {
             Some(InputDetails::Cache { cached_tokens, cache_write_tokens, cache_write_tokens_details }) => {
                 (cached_tokens, cache_write_tokens, cache_write_tokens_details)
             }
             _ => (None, None, None),
         };
         let apart = tokens(logged.cache_read_input_tokens) + tokens(logged.cache_creation_input_tokens);
-        let reasoning = logged.output_tokens_details.and_then(|details| details.reasoning_tokens);
+        let reasoning = logged
+            .completion_tokens_details
+            .or(logged.output_tokens_details)
+            .and_then(|details| details.reasoning_tokens);
         let output = logged.completion_tokens.or(logged.output_tokens).or(logged.candidates_token_count);
         Self {
             input_tokens: logged
@@ -103,6 +107,7 @@ mod tests {
         for json in [
             r#"{"input_tokens":10,"cache_read_input_tokens":90,"cache_creation_input_tokens":null,"output_tokens":7}"#,
             r#"{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":90},"completion_tokens":7}"#,
+            r#"{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":90},"input_tokens_details":null,"completion_tokens":7}"#,
             r#"{"inputTokens":10,"cacheReadInputTokens":90,"outputTokens":7}"#,
             r#"{"prompt_tokens":100.0,"cache_read_input_tokens":90,"completion_tokens":7}"#,
             r#"{"prompt_tokens":100,"prompt_cache_hit_tokens":90,"completion_tokens":7}"#,

@@ -137,10 +137,8 @@ impl Reader {
 
     pub fn message(&mut self, json: &str, index: usize) -> Result<Message> {
         self.read(json).map_err(|_| {
-            Error::new(
-                ErrorCode::BadInput,
-                format!("{}[{index}] is not a message of this API.", self.history.key()),
-            )
+            let path = format!("{}[{index}]", self.history.key());
+            Error::new(ErrorCode::BadInput, format!("{path} is not a message of this API.")).at(path)
         })
     }
 

@@ -38,6 +38,7 @@ fn span_of(observation: &Value) -> Option<Span> {
             input: unquoted(&observation["input"]),
             tools: items(&tools).to_vec(),
             is_body: false,
+            failed: observation["level"] == "ERROR",
             output: unquoted(&observation["output"]),
             usage: ["usageDetails", "usage"].into_iter().find_map(|key| usage(&observation[key])),
         }
@@ -49,26 +50,34 @@ fn span_of(observation: &Value) -> Option<Span> {
     })
 }
 
-/// Each kind of token should be counted under one key only, which the total confirms or not.
+/// Each integration names the kinds of tokens in its own way, and counts the cache in `input` or apart from it.
 fn usage(details: &Value) -> Option<Usage> {
-    let sum = |words: &[&str]| {
-        let named = details
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| !key.ends_with("Cost") && words.iter().any(|word| key.contains(word)));
-        named.filter_map(|(_, count)| tokens(count)).sum::<u64>()
+    let largest = |words: &[&str]| {
+        let named = details.as_object().into_iter().flatten();
+        let named =
+            named.filter(|(key, _)| !key.ends_with("Cost") && words.iter().any(|word| key.contains(word)));
+        named.filter_map(|(_, count)| tokens(count)).max().unwrap_or(0)
     };
-    let (input, inputs, outputs) = (tokens(&details["input"])?, sum(&["input"]), sum(&["output"]));
-    let (cache_read_tokens, cache_write_tokens) =
-        (sum(&["cache_read", "cached"]), sum(&["cache_creation", "cache_write"]));
-    let are_apart = tokens(&details["total"]).is_none_or(|total| inputs + outputs <= total)
-        || cache_read_tokens + cache_write_tokens > input;
+    let input = tokens(first(details, &["input", "prompt_tokens", "promptTokens", "input_tokens"]))?;
+    let output =
+        tokens(first(details, &["output", "completion_tokens", "completionTokens", "output_tokens"]))
+            .unwrap_or(0);
+    let (read, write) = (largest(&["cache_read", "cached"]), largest(&["cache_creation", "cache_write"]));
+    let with_reasoning = output + largest(&["reasoning"]);
+    let total = tokens(first(details, &["total", "total_tokens", "totalTokens"]));
+    let is_cache_apart =
+        total.is_none_or(|total| input + read + write + output <= total) || read + write > input;
+    let input_tokens = if is_cache_apart { input + read + write } else { input };
+    let output_tokens = if total.is_none_or(|total| input_tokens + with_reasoning <= total) {
+        with_reasoning
+    } else {
+        output
+    };
     Some(Usage {
-        input_tokens: if are_apart { inputs } else { input },
-        output_tokens: if are_apart { outputs } else { tokens(&details["output"]).unwrap_or(0) },
-        cache_read_tokens,
-        cache_write_tokens,
+        input_tokens,
+        output_tokens,
+        cache_read_tokens: read,
+        cache_write_tokens: write,
         ..Usage::default()
     })
 }

@@ -29,6 +29,7 @@ struct Generation {
     /// A message, or a list of messages or of parts.
     output: Value,
     usage: Option<Usage>,
+    failed: bool,
 }
 
 struct Span {
@@ -48,6 +49,7 @@ struct Trace {
 struct Traced {
     start: Option<f64>,
     mode: Mode,
+    is_billed: bool,
     /// The JSON of its request and response.
     exchange: String,
 }
@@ -60,15 +62,28 @@ impl Importer for Trace {
 }
 
 impl Trace {
+    /// Where a call's only inner span lacks the usage, the outer one is the better record.
+    fn drop_unbilled_echoes(&mut self) {
+        let mut inner: FxHashMap<&String, Vec<&String>> = FxHashMap::default();
+        for (id, parent) in self.parents.iter().filter(|(id, _)| self.calls.contains_key(*id)) {
+            parent.iter().for_each(|parent| inner.entry(parent).or_default().push(id));
+        }
+        let is_billed = |id: &String| self.calls.get(id).is_some_and(|call| call.is_billed);
+        inner.retain(|outer, spans| spans.len() == 1 && is_billed(outer) && !is_billed(spans[0]));
+        inner.values().for_each(|spans| _ = self.calls.remove(spans[0]));
+    }
+
     /// Every exporter wraps its spans in another way.
     fn visit(&mut self, value: &Value) {
         match ((self.span_of)(value), value) {
             (Some(Span { id, parent, generation }), _) => {
                 self.parents.insert(id.clone(), parent);
-                let traced = generation.map(|generation| Traced {
+                let is_call = |generation: &Generation| !generation.failed || generation.is_billed();
+                let traced = generation.filter(is_call).map(|generation| Traced {
                     start: generation.start,
+                    is_billed: generation.is_billed(),
                     mode: if generation.is_body { Mode::Log } else { Mode::Rebuilt },
-                    exchange: generation.exchange().to_string(),
+                    exchange: generation.exchange(&id).to_string(),
                 });
                 // An export may list a span twice, once without its content.
                 let is_fuller = |traced: &Traced| {
@@ -86,7 +101,11 @@ impl Trace {
 }
 
 impl Generation {
-    fn exchange(self) -> Value {
+    fn is_billed(&self) -> bool {
+        self.usage.is_some_and(|usage| usage.input_tokens > 0)
+    }
+
+    fn exchange(self, id: &str) -> Value {
         let mut request = if self.is_body { self.input } else { chat_request(&self.input) };
         if !self.is_body && items(&request["tools"]).is_empty() {
             request["tools"] = chat_request(&json!({"tools": self.tools}))["tools"].take();
@@ -105,13 +124,14 @@ impl Generation {
             "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         }));
         let choices = [json!({"message": replies.first().filter(|_| !self.output.is_null())})];
-        json!({"timestamp": self.start, "request": request, "response": {"model": self.model.as_str(), "usage": usage, "choices": choices}})
+        json!({"timestamp": self.start, "request": request, "response": {"id": id, "model": self.model.as_str(), "usage": usage, "choices": choices}})
     }
 }
 
 fn read(sources: &dyn Sources, builder: &mut Builder, span_of: fn(&Value) -> Option<Span>) -> Result<()> {
     let mut trace = Trace { span_of, parents: FxHashMap::default(), calls: BTreeMap::new() };
     builder.read_file(sources, &mut trace)?;
+    trace.drop_unbilled_echoes();
     // A wrapper repeats or sums the usage of what is inside it.
     let mut wrappers = FxHashSet::default();
     for id in trace.calls.keys() {

@@ -23,21 +23,25 @@ const OUTPUT: [&str; 5] = [
     "ai.usage.outputTokens",
     "ai.usage.completionTokens",
 ];
-const READ: [&str; 6] = [
+const READ: [&str; 7] = [
     "gen_ai.usage.cache_read.input_tokens",
     "gen_ai.usage.cache_read_input_tokens",
     "gen_ai.usage.input_tokens.cached",
+    "gen_ai.usage.details.cache_read_tokens",
     "llm.token_count.prompt_details.cache_read",
     "ai.usage.inputTokenDetails.cacheReadTokens",
     "ai.usage.cachedInputTokens",
 ];
-const WRITE: [&str; 4] = [
+const WRITE: [&str; 6] = [
+    "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.details.cache_write_tokens",
     "gen_ai.usage.cache_creation.input_tokens",
     "gen_ai.usage.cache_creation_input_tokens",
     "llm.token_count.prompt_details.cache_write",
     "ai.usage.inputTokenDetails.cacheWriteTokens",
 ];
-const REASONING: [&str; 4] = [
+const REASONING: [&str; 5] = [
+    "gen_ai.usage.details.reasoning_tokens",
     "gen_ai.usage.reasoning.output_tokens",
     "llm.usage.reasoning_tokens",
     "llm.token_count.completion_details.reasoning",
@@ -74,8 +78,13 @@ fn span_of(span: &Value) -> Option<Span> {
         &span["references"][0]["spanID"],
     ];
     let parent = parents.into_iter().find(|parent| parent.is_string());
-    let generation = generation(&flat(first(span, &["attributes", "tags"])))
-        .map(|generation| Generation { start: start(span), ..generation });
+    let attributes = flat(first(span, &["attributes", "tags"]));
+    let status = first(&span["status"], &["code", "status_code"]);
+    let failed = status == 2
+        || status.as_str().is_some_and(|code| code.ends_with("ERROR"))
+        || !attributes["error.type"].is_null();
+    let generation =
+        generation(&attributes).map(|generation| Generation { start: start(span), failed, ..generation });
     Some(Span {
         id: format!("{trace}{}", first(context, &ID)),
         parent: parent.map(|parent| format!("{trace}{parent}")),
@@ -149,6 +158,7 @@ fn generation(attributes: &Value) -> Option<Generation> {
     let tool = |tool: Value| tool.get("tool.json_schema").cloned().unwrap_or(tool);
     Some(Generation {
         start: None,
+        failed: false,
         model: first(attributes, &MODEL).clone(),
         input: body.map_or_else(rebuilt, |_| unquoted(&attributes["input.value"])),
         tools: whole(&["gen_ai.tool.definitions", "ai.prompt.tools"]).map_or_else(

@@ -33,6 +33,23 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
     Ok(())
 }
 
+/// Ruby marks base64 with a tag of its own.
+fn untagged(yaml: serde_norway::Value) -> Value {
+    use serde_norway::Value as Yaml;
+    match yaml {
+        Yaml::Tagged(tagged) => untagged(tagged.value),
+        Yaml::Sequence(items) => items.into_iter().map(untagged).collect(),
+        Yaml::Mapping(fields) => {
+            let key = |key: Yaml| key.as_str().unwrap_or_default().to_owned();
+            fields.into_iter().map(|(name, value)| (key(name), untagged(value))).collect()
+        }
+        Yaml::String(text) => text.into(),
+        Yaml::Number(number) => number.as_i64().map_or(number.as_f64().into(), Value::from),
+        Yaml::Bool(truth) => truth.into(),
+        Yaml::Null => Value::Null,
+    }
+}
+
 pub fn read_yaml(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
     let file = builder.file();
     if sources.size(file) > MAX_BYTES {
@@ -45,7 +62,7 @@ pub fn read_yaml(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
     for (index, document) in
         serde_norway::Deserializer::from_str(json_text(&mut bytes).trim_start_matches('\u{feff}')).enumerate()
     {
-        match Value::deserialize(document) {
+        match serde_norway::Value::deserialize(document).map(untagged) {
             Ok(Value::Null) => {}
             Ok(value) => {
                 record(builder, &value.to_string()).unwrap_or_else(|_| builder.note_unknown("other document"))

@@ -41,14 +41,28 @@ pub enum Mode {
     Requests,
 }
 
+/// Past this many calls in one chain, cache causes are inferred: comparing whole prompts would take the square of the
+/// log's size.
+const MOST_CHAINED: usize = 1_000;
+
+/// A history that the server holds.
+#[derive(Clone, Copy, Default)]
+struct Stored {
+    context: ContextId,
+    /// Whether the log has all of it.
+    is_whole: bool,
+    /// The number of calls that made it.
+    depth: usize,
+}
+
 #[derive(Default)]
 pub struct Wire {
     /// Those that have no thread yet.
     pub calls: Vec<Call>,
     /// Of the first request.
     pub label: Option<&'static str>,
-    /// By the ID of a response or a conversation: the history that the server holds, and whether we have all of that.
-    stored: FxHashMap<String, (ContextId, bool)>,
+    /// By the ID of a response or a conversation.
+    stored: FxHashMap<String, Stored>,
     keys: FxHashSet<u64>,
     /// Whether its requests have been tested for a framework's messages, and have them.
     of_framework: Option<bool>,
@@ -159,23 +173,28 @@ fn add_call(
         builder.note_unknown("failed request");
         return Ok(());
     }
-    let (preamble, context, is_whole) = place(builder, request, &mut prompt, &response);
+    let (preamble, Stored { context, is_whole, depth }) = place(builder, request, &mut prompt, &response);
+    let is_deep = depth > MOST_CHAINED;
     let in_url = url
         .split_once("/models/")
         .or(url.split_once("/model/"))
-        .and_then(|(_, rest)| rest.split([':', '?', '/']).next());
-    let model = response.model.as_deref().or(request.model.as_deref()).or(in_url).or(entry.model.as_deref());
+        .and_then(|(_, rest)| rest.split([':', '?', '/']).next())
+        .map(|name| name.replace("%3A", ":").replace("%2F", "/"));
+    let model = response
+        .model
+        .as_deref()
+        .or(request.model.as_deref())
+        .or(in_url.as_deref())
+        .or(entry.model.as_deref());
     let sent = exchange.request.time.or(entry.timestamp.and_then(clock::seconds_of)).or(response.created);
     let usage = response.usage()?.or(entry.usage.filter(|_| is_log).map(Usage::from));
     // Recorders that scrub IDs give every response the same one, and mocks do too.
-    let key = response.id.as_ref().zip(sent).map(|(id, sent)| {
-        hash((
-            id,
-            sent.to_bits(),
-            usage.map(|usage| [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens]),
-        ))
-    });
-    if key.is_some_and(|key| !builder.wire.keys.insert(hash((key, preamble, context)))) {
+    let bill = usage.map(|usage| [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens]);
+    let key = response.id.as_ref().map(|id| hash((id, sent.map(f64::to_bits), bill)));
+    if key
+        .filter(|_| sent.is_some())
+        .is_some_and(|key| !builder.wire.keys.insert(hash((key, preamble, context))))
+    {
         builder.note_unknown("duplicate");
         return Ok(());
     }
@@ -187,7 +206,7 @@ fn add_call(
         answered: exchange.response.time,
         preamble,
         context,
-        request: (mode != Mode::Rebuilt).then(|| request_body(builder, body)),
+        request: (mode != Mode::Rebuilt && !is_deep).then(|| request_body(builder, body)),
         usage,
         settings: prompt.settings,
         coverage: match mode {
@@ -209,19 +228,19 @@ fn request_body(builder: &Builder, body: Raw) -> Body {
     if is_encoded { builder.body(Content::Text(&text_of(body))) } else { builder.body(Content::Raw(body)) }
 }
 
-/// A request's preamble and its history, with what the server holds put before its own; and whether that is all.
+/// A request's preamble and its history, with what the server holds put before its own.
 fn place(
     builder: &mut Builder,
     request: &Request,
     prompt: &mut Prompt,
     response: &Response,
-) -> (ContextId, ContextId, bool) {
+) -> (ContextId, Stored) {
     let held = request.held();
-    let (earlier, earlier_is_whole) = match &held.continues {
-        Some(id) => builder.wire.stored.get(id).copied().unwrap_or((EMPTY, false)),
-        None => (EMPTY, true),
+    let Stored { context: earlier, is_whole, depth } = match &held.continues {
+        Some(id) => builder.wire.stored.get(id).copied().unwrap_or_default(),
+        None => Stored { is_whole: true, ..Stored::default() },
     };
-    let is_whole = earlier_is_whole && !prompt.server_held;
+    let is_whole = is_whole && !prompt.server_held;
     let is_instruction = |&&block: &&BlockId| builder.transcript.blocks[block].kind == Kind::System;
     let leading = prompt.history.iter().take_while(is_instruction).count() * usize::from(earlier == EMPTY);
     let (instructions, blocks) = prompt.history.split_at(leading);
@@ -233,13 +252,14 @@ fn place(
         marker.position += builder.transcript.ancestry(earlier).count();
     }
     if held.is_thread || prompt.settings.api == Api::Responses {
-        let stored = (builder.extend(earlier, &[&prompt.history[..], &response.output].concat()), is_whole);
+        let context = builder.extend(earlier, &[&prompt.history[..], &response.output].concat());
+        let stored = Stored { context, is_whole, depth: depth + 1 };
         builder
             .wire
             .stored
             .extend([&response.id, &held.conversation].into_iter().flatten().map(|id| (id.clone(), stored)));
     }
-    (preamble, context, is_whole)
+    (preamble, Stored { context, is_whole, depth })
 }
 
 /// Each reply in a history was a call on what precedes it. A history that ends without one is about to be sent.

@@ -115,7 +115,7 @@ function headlineRows({ headline, totals, subagents, cache, tasks }: Report, mai
       ? ""
       : `: ${headline.timesFinalWindow.toFixed(1)}× the final window of ${figure(headline.finalWindow)}`;
   const limit =
-    main.limit && main.peakShare !== null
+    main.limit && main.peakShare !== null && main.headline.peakWindow.tokens === headline.peakWindow.tokens
       ? `, ${percent(main.peakShare)} of ${whole(main.limit.tokens)} (${main.limit.source})`
       : "";
   const split = subagents.length

@@ -1,14 +1,25 @@
 // Spreads the runs of a folder over the machine's cores.
+import { isInPlace, ownUrl } from "../assets.js";
+import { messageOf } from "../errors.js";
 import { hasFileSystem, node } from "../platform.js";
 import type { ModelOptions } from "../run.js";
 import { startThread, type Thread } from "../thread.js";
-import type { Job, Outcome, Work } from "./job.js";
+import { receive, type Job, type Outcome, type Work } from "./job.js";
 import type { Located } from "./located.js";
 
 /** Each thread keeps the memory of the largest run that it has read. */
 const MAX_THREADS = 16;
 /** Less than this does not pay for starting a thread. */
 const BYTES_A_THREAD = 4e6;
+
+/** A bundle has no file to start a thread from. */
+function start(onReply: (outcome: Outcome) => void, onFailure: (message: string) => void): Thread<Job> {
+  if (isInPlace()) return startThread(ownUrl("folder/job.js"), onReply, onFailure);
+  return {
+    postMessage: (job) => void receive(job, onReply).catch((error) => onFailure(messageOf(error))),
+    terminate: () => undefined,
+  };
+}
 
 /** `onOutcome` is called in any order. A run that fails, in whatever way, costs only itself. */
 export async function readEach(
@@ -33,11 +44,7 @@ export async function readEach(
     try {
       while (next < runs.length && !signal?.aborted) {
         const [index, files] = [next, runs[next++]!];
-        thread ??= startThread<Job, Outcome>(
-          new URL("./job.js", import.meta.url),
-          (reply) => settle(reply),
-          onFailure,
-        );
+        thread ??= start((reply) => settle(reply), onFailure);
         const outcome = await new Promise<Outcome>(
           (resolve) => ((settle = resolve), thread!.postMessage({ work, index, files, options })),
         );

@@ -79,7 +79,7 @@ export class LocalModel implements Answerer {
         eos_token_id?: unknown;
         eos_token?: string | { content: string };
       };
-      return [ids, token && tokenizer.token(typeof token === "string" ? token : token.content)].flat();
+      return [ids, token && tokenizer().token(typeof token === "string" ? token : token.content)].flat();
     });
     this.#loaded = { tokenizer, weights, stops, description };
   }
@@ -91,12 +91,12 @@ export class LocalModel implements Answerer {
   }
 
   count(text: string): number {
-    return this.#loaded.tokenizer.count(text);
+    return this.#loaded.tokenizer().count(text);
   }
 
   /** Undefined if it is too long. */
   #encode(messages: Question["messages"], prefix: string): [size: number, tokens: Uint32Array | undefined] {
-    const tokens = guarded(() => this.#loaded.tokenizer.encode(JSON.stringify(messages), prefix));
+    const tokens = guarded(() => this.#loaded.tokenizer().encode(JSON.stringify(messages), prefix));
     return [
       tokens.length,
       tokens.length <= Math.min(MAX_TOKENS, this.#loaded.description.positions) ? tokens : undefined,
@@ -153,7 +153,7 @@ export class LocalModel implements Answerer {
     while (prompt && !stops.includes(reply.tokens.at(-1) ?? -1) && !isEnough?.(reply.text ?? "")) {
       if (reply.tokens.length >= maxTokens) return { ...reply, isCutOff: true };
       reply.tokens.push(await this.#threads[lane]!.next([...prompt, ...reply.tokens]));
-      reply.text = guarded(() => tokenizer.decode(Uint32Array.from(reply.tokens)));
+      reply.text = guarded(() => tokenizer().decode(Uint32Array.from(reply.tokens)));
     }
     return reply;
   }

@@ -2,7 +2,17 @@
 import { CtxscopeError, messageOf } from "../errors.js";
 import { hasFileSystem, node } from "../platform.js";
 import type { StoredFile } from "./model-files.js";
-import type { Order, Report } from "./model-worker.js";
+
+export type Order =
+  | { describe: string; tokens: number }
+  | { load: string; weights: StoredFile[]; onGpu: boolean }
+  | { next: Uint32Array }
+  | { logits: Uint32Array; chunk?: number | undefined };
+
+export type Report = { result: unknown } | { failure: string } | { progress: number };
+
+const NO_ENGINE =
+  "This copy was built without the engine for local models, as an install from git is. Run `cargo xtask build` in a clone, or use an endpoint.";
 
 export interface Description {
   /** What the weights and the cache of a prompt need. */
@@ -28,6 +38,7 @@ export class ModelThread {
     const fail = (cause: unknown): void =>
       receive({ failure: `The model's engine stopped: ${messageOf(cause)}` });
     if (hasFileSystem) {
+      if (!node("fs").existsSync(url)) throw new CtxscopeError("model", NO_ENGINE);
       this.#worker = new (node("worker_threads").Worker)(url, { execArgv: [] })
         .on("message", receive)
         .on("error", fail);
@@ -36,7 +47,14 @@ export class ModelThread {
       worker.addEventListener("message", (event: MessageEvent<Report>) => receive(event.data));
       worker.addEventListener(
         "error",
-        (event) => (event.preventDefault(), fail(event.message ?? "it could not be loaded")),
+        (event) => (
+          event.preventDefault(),
+          event.message
+            ? fail(event.message)
+            : receive({
+                failure: `The engine could not be loaded. ${NO_ENGINE.replace("was built", "may have been built")}`,
+              })
+        ),
       );
     }
   }

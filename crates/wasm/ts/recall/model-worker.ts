@@ -1,17 +1,10 @@
 // Holds one copy of a model, in a browser's worker or in one of Node's. `model-thread.ts` is the other side.
-import { compile } from "../engine.js";
+import { compiled } from "../assets.js";
 import { messageOf } from "../errors.js";
 import * as llm from "../generated/llm.js";
 import { hasFileSystem, node } from "../platform.js";
 import { blobOf, type StoredFile } from "./model-files.js";
-
-export type Order =
-  | { describe: string; tokens: number }
-  | { load: string; weights: StoredFile[]; onGpu: boolean }
-  | { next: Uint32Array }
-  | { logits: Uint32Array; chunk?: number | undefined };
-
-export type Report = { result: unknown } | { failure: string } | { progress: number };
+import type { Order, Report } from "./model-thread.js";
 
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100e6;
@@ -19,9 +12,7 @@ const MAX_HEADER_BYTES = 100e6;
 const port = hasFileSystem ? node("worker_threads").parentPort! : globalThis;
 const report = (message: Report): void =>
   (port as { postMessage(message: Report): void }).postMessage(message);
-const ready = compile(new URL("../generated/llm_bg.wasm", import.meta.url)).then((module) =>
-  llm.default({ module_or_path: module }),
-);
+const ready = compiled("llm").then((module) => llm.default({ module_or_path: module }));
 let model: llm.Model;
 
 Object.assign(globalThis, {

@@ -9,7 +9,7 @@ import { ContextWindow } from "./window.js";
 /** A window keeps the requests of one conversation within a budget. */
 export async function createWindow(options: WindowOptions = {}): Promise<ContextWindow> {
   if (options.summarize !== undefined && typeof options.summarize !== "function")
-    throw new CtxscopeError("badInput", "summarize must be a function.");
+    throw new CtxscopeError("badInput", "summarize must be a function.", { path: "summarize" });
   const open = await openModelFor(options);
   return ContextWindow.ready(
     new ContextWindow(new Fitter(open?.engine ?? (await loadEngine()), open, options), options),

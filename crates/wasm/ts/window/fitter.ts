@@ -20,7 +20,7 @@ export interface Plan {
   offloads: [id: string, text: string][];
 }
 
-type Fit = { done: Plan } | { refused: ConstructorParameters<typeof BudgetError>[0] };
+type Fit = { done: Plan } | { refused: Pick<BudgetError, "code" | "message" | "obstacles"> };
 
 /** About what the engine holds for a message, and for each character of the rest. */
 const [MESSAGE_BYTES, FRAME_BYTES] = [700, 8];
@@ -75,7 +75,7 @@ export class Fitter {
 
   #open(state: string | undefined): Session {
     const session = guarded(() => new this.engine.Session(...this.#settings, state));
-    this.open?.tokenizer.applyToSession(session);
+    this.open?.tokenizer().applyToSession(session);
     [this.#session, this.#frame, this.#messages, this.#state] = [session, undefined, [], state ?? ""];
     return session;
   }
@@ -92,7 +92,7 @@ export class Fitter {
       throw error;
     });
     keepSession(session, MESSAGE_BYTES * parts.messages.length + this.#frameBytes + 4 * state.length);
-    if ("refused" in fit) throw new BudgetError(fit.refused);
+    if ("refused" in fit) throw new BudgetError(fit.refused, parts.key);
     const { patch, repeated } = fit.done;
     const history = "fields" in patch && patch.fields.find(([key]) => key === parts.key)?.[1];
     if (history && "items" in history)

@@ -9,7 +9,7 @@ const [OBJECT, END] = [Symbol("object"), Symbol("end")];
 
 type Bytes = ArrayBuffer | ArrayBufferView;
 
-function isBytes(value: unknown): value is Bytes {
+export function isBytes(value: unknown): value is Bytes {
   return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
 }
 
@@ -66,14 +66,17 @@ export function matches(value: unknown, old: Snapshot | undefined): boolean {
   return old !== undefined && skip(value, old, 0) === old.length;
 }
 
-function withBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const own = this[key];
-  if (!isBytes(own)) return value;
+export function base64(own: Bytes): string {
   const bytes =
     own instanceof ArrayBuffer
       ? new Uint8Array(own)
       : new Uint8Array(own.buffer, own.byteOffset, own.byteLength);
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+function withBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const own = this[key];
+  return isBytes(own) ? base64(own) : value;
 }
 
 /** As the engine reads it: with byte arrays in base64, as an SDK would send them. */

@@ -1,10 +1,12 @@
 import { writePrivately } from "../files.js";
 import { node } from "../platform.js";
 
-/** Holds offloaded results and durable notes. Keys are made of letters, digits and dashes. */
+/** Holds offloaded results, durable notes and the adapters' states. Keys are made of letters, digits and dashes. */
 export interface Store {
   get(key: string): string | null | undefined | Promise<string | null | undefined>;
   set(key: string, text: string): unknown;
+  /** Used only by the adapters, for a state that a newer one replaces. */
+  delete?(key: string): unknown;
   /** It does not outlive the process, so a window keeps what it offloads in its own state instead. */
   readonly isVolatile?: boolean;
 }
@@ -20,6 +22,7 @@ export function diskStore(folder: string): Store {
   const pathOf = (key: string): string => path.join(home, `${encodeURIComponent(key)}.txt`);
   return {
     get: (key) => (fs.existsSync(pathOf(key)) ? fs.readFileSync(pathOf(key), "utf8") : undefined),
+    delete: (key) => fs.rmSync(pathOf(key), { force: true }),
     set(key, text) {
       fs.mkdirSync(home, { recursive: true, mode: 0o700 });
       writePrivately(pathOf(key), text);

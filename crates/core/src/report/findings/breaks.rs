@@ -35,9 +35,11 @@ fn avoidable(analysis: &Analysis) -> impl Iterator<Item = &Break> {
 pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let advice = Finding::of_advice(analysis);
     let mut by_title: BTreeMap<&str, Vec<&Break>> = BTreeMap::new();
-    // An expiry is worth preventing only if the longer lifetime pays.
-    let has_own_fix =
-        |broke: &&Break| broke.cause != Cause::Expired && !(advice.is_some() && is_of_settings(broke));
+    // An expiry is worth preventing only if the longer lifetime pays, and a miss without a cause names no change.
+    let has_own_fix = |broke: &&Break| {
+        !matches!(broke.cause, Cause::Expired | Cause::Unexplained | Cause::Routing)
+            && !(advice.is_some() && is_of_settings(broke))
+    };
     avoidable(analysis)
         .filter(has_own_fix)
         .for_each(|broke| by_title.entry(&broke.title).or_default().push(broke));

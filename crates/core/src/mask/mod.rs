@@ -1,8 +1,12 @@
 //! Hides recognisable credentials. Text is counted as it is; everything shown or written passes through here.
 
+mod json;
+
 use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
+
+pub use json::JsonMasker;
 
 pub const MASK: &str = "[masked]";
 
@@ -50,7 +54,43 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     Patterns { shapes: compile(SHAPES), introduced: INTRODUCED.map(compile), assigned: compile(ASSIGNED) }
 });
 
+/// In lower case. Every pattern holds one of these.
+const CUES: &str = "sk- k_live_ k_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox xapp- akia asia aiza ya29. gocspx- \
+    hf_ npm_ gsk_ r8_ xai- pplx- pypi- _v1_ sg. eyj hooks.slack :// auth bearer cookie key sig= signature= pass pwd token secret \
+    credential salt curl mysql docker redis-cli";
+/// How far past its name a secret is looked for.
+const REACH: usize = 40;
+
+/// The patterns are slow, so they see only the lines with a cue, and a little of what follows those.
 pub fn mask(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    if lower.contains("private key") {
+        return mask_all(text);
+    }
+    let mut cues: Vec<usize> =
+        CUES.split(' ').flat_map(|cue| memchr::memmem::find_iter(lower.as_bytes(), cue)).collect();
+    cues.sort_unstable();
+    let line_end = |from: usize| text[from..].find('\n').map_or(text.len(), |at| from + at);
+    let mut regions: Vec<(std::ops::Range<usize>, usize)> = Vec::new();
+    for cue in cues {
+        if regions.last().is_some_and(|&(_, cued_until)| cue < cued_until) {
+            continue;
+        }
+        let (start, cued_until) = (text[..cue].rfind('\n').map_or(0, |at| at + 1), line_end(cue));
+        let next = text.len() - text[cued_until..].trim_start().len();
+        let end = line_end(text.ceil_char_boundary((next + REACH).min(text.len())));
+        let start = regions.pop_if(|(last, _)| start <= last.end + 1).map_or(start, |(last, _)| last.start);
+        regions.push((start..end, cued_until));
+    }
+    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    for (region, _) in regions {
+        masked.extend([&text[done..region.start], &mask_all(&text[region.clone()])]);
+        done = region.end;
+    }
+    masked + &text[done..]
+}
+
+fn mask_all(text: &str) -> String {
     let mut text = PATTERNS.shapes.replace_all(text, format!("${{1}}{MASK}")).into_owned();
     for pattern in &PATTERNS.introduced {
         text = pattern.replace_all(&text, |found: &Captures| hide(found, 2, found[2].len())).into_owned();
@@ -62,7 +102,6 @@ pub fn mask(text: &str) -> String {
 fn hide_random_words(text: &str) -> String {
     const NAMES: [&str; 10] =
         ["key", "pass", "pwd", "secret", "token", "salt", "credential", "auth", "redis-cli", "postgres://"];
-    const REACH: usize = 40;
     let (mut shown, mut start) = (String::with_capacity(text.len()), 0usize);
     let is_outside = |c: char| !c.is_ascii_alphanumeric() && !"+/_-".contains(c);
     for piece in text.split_inclusive(is_outside) {
@@ -235,6 +274,29 @@ mod tests {
             "https://example.com:8080/path",
         ] {
             assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn looking_only_near_cues_hides_what_looking_everywhere_does() {
+        let lines = [
+            "",
+            "plain words",
+            "password:",
+            "  @",
+            "name: DB_KEY",
+            "value: @",
+            "ghp_@",
+            "Bearer @",
+            "x = 1",
+            "é token",
+            "https://a:@\u{40}h",
+        ];
+        for seed in 0..3000u64 {
+            let picked = (0..7)
+                .map(|place| lines[crate::hash((seed, place)) as usize % lines.len()].replace('@', SECRET));
+            let text = picked.collect::<Vec<_>>().join("\n");
+            assert_eq!(mask(&text), mask_all(&text));
         }
     }
 

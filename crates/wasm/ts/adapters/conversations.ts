@@ -1,0 +1,158 @@
+// One window for each conversation that an adapter serves.
+import { CtxscopeError } from "../errors.js";
+import { createWindow } from "../window/create.js";
+import type { Fitted, WindowOptions } from "../window/options.js";
+import type { Store } from "../window/store.js";
+import { FETCH_TOOL, memoryTools, type MemoryTools } from "../window/tools.js";
+import type { ContextWindow } from "../window/window.js";
+import { digest, earlierLengths, spoken } from "./histories.js";
+import { Recent } from "./recent.js";
+
+/** Whose request it is. */
+export interface Caller {
+  /** The conversation's ID. Without one, it is known by its history. */
+  id: string | undefined;
+  history: unknown[];
+  /** For a request that does not name it. */
+  model?: string | undefined;
+}
+
+/** A conversation, as of one request. */
+export interface Seat extends Omit<Caller, "history"> {
+  key: string;
+}
+
+interface Held {
+  window: ContextWindow;
+  model: string | undefined;
+  /** Its state as it was last saved or loaded. One without an ID is not saved until it has something to lose. */
+  saved: string | undefined;
+  /** About what it keeps in memory of its last request. */
+  bytes: number;
+}
+
+const [LIVE_BYTES, STATE_BYTES] = [64 << 20, 64 << 20];
+const [WINDOW_BYTES, BYTES_A_TOKEN] = [16 << 10, 6];
+
+export function checkedId(id: unknown): string {
+  if ((typeof id === "string" && id !== "") || Number.isFinite(id)) return String(id);
+  throw new CtxscopeError("badInput", "A conversation's ID must be a string that is not empty.", {
+    path: "conversation",
+  });
+}
+
+function boundedStore(): Store {
+  const states = new Recent<string>(STATE_BYTES);
+  return {
+    get: (key) => states.get(key),
+    set: (key, text) => states.set(key, text, text.length),
+    delete: (key) => states.take(key),
+  };
+}
+
+/**
+ * A conversation without an ID is filed under a hash of its history, so that only a request which already holds that
+ * history can reach its state. The last message is left out: callers add reminders to it that they do not keep.
+ */
+export class Conversations {
+  readonly #options: WindowOptions;
+  readonly #states: Store;
+  readonly #live = new Recent<Held>(LIVE_BYTES);
+  readonly #turns = new Map<string, Promise<unknown>>();
+
+  constructor(options: WindowOptions) {
+    [this.#options, this.#states] = [options, options.store ?? boundedStore()];
+  }
+
+  async fit<Request extends object>(
+    request: Request,
+    { id, history, model }: Caller,
+  ): Promise<[Fitted<Request>, Seat]> {
+    const messages = spoken(history);
+    const keyAt = (length: number): Promise<string> => digest(messages.slice(0, Math.max(1, length - 1)));
+    const seat = { id, model, key: await (id === undefined ? keyAt(messages.length) : digest({ id })) };
+    const earlier = id === undefined ? earlierLengths(messages).map((length) => () => keyAt(length)) : [];
+    const fitted = await this.#use(seat, earlier, async (held) => {
+      const result = await held.window.fit(request);
+      held.bytes = result.before * BYTES_A_TOKEN;
+      if (result.edits.length > 0) held.saved ??= "";
+      return result;
+    });
+    return [fitted, seat];
+  }
+
+  observe(seat: Seat, fitted: Fitted<object>, usage: unknown): Promise<unknown> {
+    return this.#use(seat, [], ({ window }) => window.observe(fitted, usage));
+  }
+
+  recover(seat: Seat, fitted: Fitted<object>, error: unknown): Promise<boolean> {
+    return this.#use(seat, [], ({ window }) => window.recover(fitted, error));
+  }
+
+  /** Notes need a store: without one, the states of idle conversations are forgotten. */
+  memory(conversation: string): MemoryTools {
+    const id = checkedId(conversation);
+    const withWindow = async <T>(work: (window: ContextWindow) => Promise<T>): Promise<T> =>
+      this.#use({ id, key: await digest({ id }) }, [], ({ window }) => work(window));
+    return memoryTools(
+      {
+        fetch: (stored) => withWindow((window) => window.fetch(stored)),
+        note: (text) => withWindow((window) => window.note(text)),
+      },
+      { notes: this.#options.store !== undefined },
+    );
+  }
+
+  /** Works on the window that is filed under the seat's key, or else under an earlier one, and files it under the seat's. */
+  #use<T>(seat: Seat, earlier: (() => Promise<string>)[], work: (held: Held) => T | Promise<T>): Promise<T> {
+    return this.#inTurn(seat.key, async () => {
+      let [from, found] = [seat.key, await this.#take(seat.key, seat)];
+      for (const next of earlier) {
+        if (found) break;
+        const key = (from = await next());
+        if (key !== seat.key) found = await this.#inTurn(key, () => this.#take(key, seat));
+      }
+      const held = found ?? (await this.#open(seat, undefined));
+      const hasMoved = from !== seat.key && !!found?.saved;
+      const result = await work(held);
+      if (seat.id !== undefined || held.saved !== undefined) {
+        const state = JSON.stringify(held.window.state);
+        if (hasMoved || state !== held.saved)
+          await this.#states.set(`state-${seat.key}`, (held.saved = state));
+        if (hasMoved) await this.#states.delete?.(`state-${from}`);
+      }
+      this.#live.set(seat.key, held, WINDOW_BYTES + held.bytes + (held.saved?.length ?? 0));
+      return result;
+    });
+  }
+
+  /** Another process may have served the conversation since, so the store has the last word. */
+  async #take(key: string, seat: Seat): Promise<Held | undefined> {
+    const saved = (await this.#states.get(`state-${key}`)) ?? undefined;
+    const held = this.#live.take(key);
+    if (held && (saved === undefined || saved === held.saved) && (seat.model ?? held.model) === held.model)
+      return held;
+    return saved === undefined ? undefined : this.#open(seat, saved);
+  }
+
+  async #open({ id, key, model }: Seat, saved: string | undefined): Promise<Held> {
+    const { store, fetchTool = FETCH_TOOL, ...options } = this.#options;
+    const own: Store | undefined = store && {
+      get: (name) => store.get(`${key}-${name}`),
+      set: (name, text) => store.set(`${key}-${name}`, text),
+      isVolatile: store.isVolatile ?? false,
+    };
+    // Without an ID no tool could find the conversation, so nothing is offloaded.
+    const memory = id === undefined ? {} : { store: own, fetchTool };
+    const window = await createWindow({ ...options, ...memory, model: options.model ?? model, state: saved });
+    return { window, model, saved, bytes: 0 };
+  }
+
+  #inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const result = (this.#turns.get(key) ?? Promise.resolve()).then(work);
+    const leave = (): void => void (this.#turns.get(key) === turn && this.#turns.delete(key));
+    const turn: Promise<void> = result.then(leave, leave);
+    this.#turns.set(key, turn);
+    return result;
+  }
+}

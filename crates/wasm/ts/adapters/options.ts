@@ -1,0 +1,38 @@
+import type { Break, CallReport, FitReport, HitRateFall } from "../generated/types.js";
+import type { WindowOptions } from "../window/options.js";
+
+/** With a `budget` or a `policy`, each conversation gets a window. Without, calls are only watched. */
+export interface AdapterOptions extends Omit<WindowOptions, "state"> {
+  /** A file to add each call to, which the viewer opens; or a function that is given each line. */
+  record?: string | ((line: string) => unknown) | undefined;
+  /** Called after each call, with its figures. */
+  onCall?: ((call: LiveCall) => unknown) | undefined;
+  /** By default, the first alert with each title goes to `console.warn`. */
+  onAlert?: ((alert: Alert) => unknown) | undefined;
+}
+
+/** One model call. It holds no text of the conversation. */
+export interface LiveCall extends Omit<CallReport, "thread" | "number" | "turn"> {
+  /** The ID that the caller gave, if any. */
+  conversation: string | undefined;
+  /** What the window did, if there is one. */
+  fit: FitReport | undefined;
+  /** For a span or a metric. Billed figures have OpenTelemetry's `gen_ai` names; ours start with `ctxscope`. */
+  attributes: Record<string, string | number>;
+}
+
+/** Something that wants attention. `notice` comes from the window, and `failure` from recording or watching. */
+export type Alert = { title: string; message: string; conversation: string | undefined } & (
+  | { kind: "cacheBreak"; break: Break }
+  | { kind: "hitRate"; fall: HitRateFall }
+  | { kind: "notice" }
+  | { kind: "failure"; cause: unknown }
+);
+
+/** What every adapter has besides its framework's own interface. */
+export interface Adapter<Tools> {
+  /** `fetch_result`, and with a `store` also `keep_note`, for the conversation with this ID. */
+  memory(conversation: string): Tools;
+  /** Resolves once the calls that have ended are recorded and reported. Await it before a process is ended or frozen. */
+  flush(): Promise<void>;
+}

@@ -1,0 +1,187 @@
+// What all adapters do: fit a request, send it, and afterwards learn from it, record it and report on it.
+import { loadEngine } from "../engine.js";
+import { guarded, messageOf } from "../errors.js";
+import type { Fitted } from "../window/options.js";
+import { attributesOf } from "./attributes.js";
+import { Conversations, type Caller, type Seat } from "./conversations.js";
+import { historyOf } from "./histories.js";
+import { Monitor } from "./monitor.js";
+import type { AdapterOptions, Alert } from "./options.js";
+import { fileRecorder } from "./recorder.js";
+
+/** How often a request that the provider finds too long is trimmed further and sent again. */
+const RETRIES = 3;
+
+export interface Sent<Result> {
+  result: Result;
+  id: string | undefined;
+  time: Date;
+  answered: Date;
+  fit: [Fitted<object>, Seat] | undefined;
+}
+
+/** A call that has ended. */
+export interface Exchange {
+  /** Without its query and credentials. */
+  url?: string;
+  /** JSON. */
+  request: string;
+  status?: number;
+  /** A body's JSON, or a stream of events. */
+  response: string;
+}
+
+function warnOnce(): (alert: Alert) => void {
+  const told = new Set<string>();
+  return ({ title, message }) => {
+    if (told.size < 100 && told.size < told.add(title).size) console.warn(`ctxscope: ${message}`);
+  };
+}
+
+async function wholeBody(response: string): Promise<unknown> {
+  const engine = await loadEngine();
+  try {
+    return JSON.parse(
+      /^\s*\{/.test(response) ? response : (guarded(() => engine.wholeResponse(response)) ?? "{}"),
+    );
+  } catch {
+    // It was cut off.
+    return {};
+  }
+}
+
+export class Relay {
+  readonly conversations: Conversations;
+  readonly fits: boolean;
+  readonly #monitor: Monitor;
+  readonly #record: ((line: string) => unknown) | undefined;
+  readonly #onCall: AdapterOptions["onCall"];
+  readonly #onAlert: (alert: Alert) => unknown;
+  #reporting: Promise<void> = Promise.resolve();
+
+  constructor({ record, onCall, onAlert = warnOnce(), ...window }: AdapterOptions) {
+    this.conversations = new Conversations(window);
+    const { model: _, tokenizer: _1, config: _2, ...ofWindow } = window;
+    this.fits = Object.values(ofWindow).some((option) => option !== undefined);
+    this.#monitor = new Monitor(window);
+    this.#record = typeof record === "string" ? fileRecorder(record) : record;
+    [this.#onCall, this.#onAlert] = [onCall, onAlert];
+  }
+
+  /**
+   * @param send Is given nothing if there is no window.
+   * @param refusalOf For a result that may be an error: its text, if it is one.
+   */
+  async send<Request extends object, Result>(
+    read: () => [request: Request, caller: Omit<Caller, "id">],
+    id: string | undefined,
+    send: (fitted: Fitted<Request> | undefined) => PromiseLike<Result>,
+    refusalOf?: (result: Result) => Promise<string | undefined>,
+  ): Promise<Sent<Result>> {
+    const given = this.fits ? read() : undefined;
+    for (let retries = RETRIES; ; retries--) {
+      const fit = given && (await this.conversations.fit(given[0], { ...given[1], id }));
+      for (const message of fit?.[0].notices ?? [])
+        this.#alert({ kind: "notice", title: message.replace(/\d[\d,]*/g, "N"), message, conversation: id });
+      const mayRetry = async (error: unknown): Promise<boolean> =>
+        !!fit && retries > 0 && error !== undefined && this.conversations.recover(fit[1], fit[0], error);
+      const time = new Date();
+      let result: Result;
+      try {
+        result = await send(fit?.[0]);
+      } catch (error) {
+        if (await mayRetry(error)) continue;
+        throw error;
+      }
+      const answered = new Date();
+      if (!fit || !(await mayRetry(await refusalOf?.(result)))) return { result, id, time, answered, fit };
+    }
+  }
+
+  /** Returns at once, and never throws. */
+  end(sent: Sent<unknown>, exchange: () => Exchange): void {
+    const fail = (cause: unknown): void =>
+      this.#alert({
+        kind: "failure",
+        title: "A call was not recorded or reported",
+        message: `A call was not recorded or reported: ${messageOf(cause)}`,
+        cause,
+        conversation: sent.id,
+      });
+    // The bill must reach the window before the next request does. All else waits until the caller has had the reply.
+    const learned = (async (): Promise<[Exchange, unknown]> => {
+      const ended = exchange();
+      const body = await wholeBody(ended.response);
+      if (sent.fit) await this.conversations.observe(sent.fit[1], sent.fit[0], body).catch(fail);
+      await new Promise((resolve) => setTimeout(resolve));
+      return [ended, body];
+    })().catch(fail);
+    this.#reporting = this.#reporting.then(async () => {
+      const [ended, body] = (await learned) ?? [];
+      if (!ended) return;
+      const line = lineOf(sent, ended, body);
+      await this.#write(line).catch(fail);
+      if ((ended.status ?? 200) < 400) await this.#report(sent, ended, line).catch(fail);
+    });
+  }
+
+  flush(): Promise<void> {
+    return this.#reporting;
+  }
+
+  async #write(line: string): Promise<void> {
+    const engine = await loadEngine();
+    await this.#record?.(`${guarded(() => engine.maskJson(line))}\n`);
+  }
+
+  async #report(
+    { id: conversation, fit: fitting }: Sent<unknown>,
+    exchange: Exchange,
+    line: string,
+  ): Promise<void> {
+    const request = JSON.parse(exchange.request) as { model?: unknown };
+    const judged = await this.#monitor.judge(line, historyOf(request), conversation);
+    if (!judged) return;
+    const { request: _, ...fit } = fitting?.[0] ?? {};
+    const { thread: _1, number: _2, turn: _3, ...figures } = judged;
+    const call = { ...figures, conversation, fit: fitting && (fit as Fitted<object>) };
+    // The window's own edits break the cache on purpose, and `fit` has their cost.
+    const isEdited = call.fit?.edits.some((edit) => edit.isNew);
+    const broke = isEdited ? undefined : judged.cache?.break;
+    if (broke?.avoidable)
+      this.#alert({
+        kind: "cacheBreak",
+        title: broke.title,
+        message: `The cache broke, losing about ${broke.lostTokens} tokens. ${broke.reason} ${broke.fix}`,
+        break: broke,
+        conversation,
+      });
+    const fall = isEdited ? null : await this.#monitor.fall(judged);
+    if (fall)
+      this.#alert({
+        kind: "hitRate",
+        title: "The cache hit rate fell",
+        message: fall.message,
+        fall,
+        conversation: undefined,
+      });
+    await this.#onCall?.({ ...call, attributes: attributesOf(call, request.model) });
+  }
+
+  #alert(alert: Alert): void {
+    (async () => this.#onAlert(alert))().catch((error: unknown) =>
+      console.warn("ctxscope: onAlert threw.", error),
+    );
+  }
+}
+
+/** The request goes in as it was sent, but for its line breaks, which JSON has only between values. */
+function lineOf(
+  { time, answered }: Sent<unknown>,
+  { url, request, status = 200 }: Exchange,
+  body: unknown,
+): string {
+  const response = JSON.stringify({ status_code: status, timestamp: answered, body });
+  const start = JSON.stringify({ version: 1, timestamp: time, url }).slice(0, -1);
+  return `${start},"request":{"body":${request.replace(/[\r\n]/g, "")}},"response":${response}}\n`;
+}

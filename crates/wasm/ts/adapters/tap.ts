@@ -1,0 +1,28 @@
+/** The same stream, shown to `see` on its way. It reads nothing until it is read, and passes on a cancellation. */
+export function tapped<Chunk>(
+  stream: ReadableStream<Chunk>,
+  see: (chunk: Chunk) => void,
+  onEnd: () => void,
+): ReadableStream<Chunk> {
+  const reader = stream.getReader();
+  let isOver = false;
+  const end = (): void => {
+    if (!isOver) onEnd();
+    isOver = true;
+  };
+  // An aborted call may never be read again.
+  reader.closed.catch(end);
+  return new ReadableStream<Chunk>(
+    {
+      async pull(output) {
+        const next = await reader.read();
+        if (isOver) return;
+        if (next.done) return (end(), output.close());
+        see(next.value);
+        output.enqueue(next.value);
+      },
+      cancel: (reason) => (end(), reader.cancel(reason)),
+    },
+    { highWaterMark: 0 },
+  );
+}
