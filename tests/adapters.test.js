@@ -71,7 +71,7 @@ for (const [name, agent] of Object.entries(AGENTS)) {
   for (const isNamed of [false, true]) {
     test(`${name}: nothing of one user reaches another, ${isNamed ? "with" : "without"} IDs`, async (t) => {
       const [provider, alerts] = [await serve(t), []];
-      const summarize = ({ prompt }) => [...new Set(prompt.match(/\w+-only/g))].join(" ") || "Nothing.";
+      const summarize = ({ prompt }) => [...new Set(prompt.match(/(ann|bob)-only/g))].join(" ") || "Nothing.";
       const adapter = agent.adapter({
         budget: 6000,
         summarize,
@@ -85,12 +85,14 @@ for (const [name, agent] of Object.entries(AGENTS)) {
         ),
       );
       await adapter.flush();
-      assert.deepEqual([provider.faults, alerts.filter(({ kind }) => kind !== "notice")], [[], []]);
+      // They do share a system prompt that has no breakpoint.
+      const isExpected = (alert) => alert.kind === "notice" || alert.break?.cause === "noBreakpoint";
+      assert.deepEqual([provider.faults, alerts.filter((alert) => !isExpected(alert))], [[], []]);
       assert.ok(provider.calls.slice(0, 20).some(({ user }) => user === "bob"));
       for (const user of users) {
         const own = provider.calls.filter((call) => call.user === user);
         assert.deepEqual(
-          [...new Set(JSON.stringify(own.map(({ body }) => body)).match(/\w+-only/g))],
+          [...new Set(JSON.stringify(own.map(({ body }) => body)).match(/(ann|bob)-only/g))],
           [`${user}-only`],
         );
         assert.ok(peakOf(own) <= 6000 && hitRateOf(own) > 0.6, `${peakOf(own)} ${hitRateOf(own)}`);

@@ -1,4 +1,4 @@
-import type { Break, CallReport, FitReport, HitRateFall } from "../generated/types.js";
+import type { Break, CacheUse, CallReport, FitReport, HitRateFall } from "../generated/types.js";
 import type { WindowOptions } from "../window/options.js";
 
 /** With a `budget` or a `policy`, each conversation gets a window. Without, calls are only watched. */
@@ -11,8 +11,11 @@ export interface AdapterOptions extends Omit<WindowOptions, "state"> {
   onAlert?: ((alert: Alert) => unknown) | undefined;
 }
 
+export type LiveBreak = Omit<Break, "call" | "against">;
+
 /** One model call. It holds no text of the conversation. */
-export interface LiveCall extends Omit<CallReport, "thread" | "number" | "turn"> {
+export interface LiveCall extends Omit<CallReport, "thread" | "number" | "turn" | "cache"> {
+  cache: (Omit<CacheUse, "break"> & { break: LiveBreak | null }) | null;
   /** The ID that the caller gave, if any. */
   conversation: string | undefined;
   /** What the window did, if there is one. */
@@ -23,7 +26,7 @@ export interface LiveCall extends Omit<CallReport, "thread" | "number" | "turn">
 
 /** Something that wants attention. `notice` comes from the window, and `failure` from recording or watching. */
 export type Alert = { title: string; message: string; conversation: string | undefined } & (
-  | { kind: "cacheBreak"; break: Break }
+  | { kind: "cacheBreak"; break: LiveBreak }
   | { kind: "hitRate"; fall: HitRateFall }
   | { kind: "notice" }
   | { kind: "failure"; cause: unknown }

@@ -6,7 +6,7 @@ import { attributesOf } from "./attributes.js";
 import { Conversations, type Caller, type Seat } from "./conversations.js";
 import { historyOf } from "./histories.js";
 import { Monitor } from "./monitor.js";
-import type { AdapterOptions, Alert } from "./options.js";
+import type { AdapterOptions, Alert, LiveBreak } from "./options.js";
 import { fileRecorder } from "./recorder.js";
 
 /** How often a request that the provider finds too long is trimmed further and sent again. */
@@ -144,10 +144,12 @@ export class Relay {
     if (!judged) return;
     const { request: _, ...fit } = fitting?.[0] ?? {};
     const { thread: _1, number: _2, turn: _3, ...figures } = judged;
-    const call = { ...figures, conversation, fit: fitting && (fit as Fitted<object>) };
+    const { call: _4, against: _5, ...unnumbered } = judged.cache?.break ?? {};
+ const cache = judged.cache && { ...judged.cache, break: judged.cache.break && (unnumbered as LiveBreak) };
+ const call = { ...figures, cache, conversation, fit: fitting && (fit as Fitted<object>) };
     // The window's own edits break the cache on purpose, and `fit` has their cost.
     const isEdited = call.fit?.edits.some((edit) => edit.isNew);
-    const broke = isEdited ? undefined : judged.cache?.break;
+    const broke = isEdited ? undefined : cache?.break;
     if (broke?.avoidable)
       this.#alert({
         kind: "cacheBreak",
