@@ -52,10 +52,18 @@ fn main() -> Result<()> {
             )
         }
         "lint" => lint(&sh),
-        "verify" => after_build(&["--test", "--test-concurrency=1", "--test-reporter=spec", "tests/long/verify.js", "tests/long/llama.js", "tests/long/runtimes.js"]),
+        "verify" => after_build(&[
+            "--test",
+            "--test-concurrency=1",
+            "--test-reporter=spec",
+            "tests/long/verify.js",
+            "tests/long/llama.js",
+            "tests/long/runtimes.js",
+        ]),
         "bench" => {
             build::all(&sh, true)?;
-            let scripts = ["text-bench", "bench", "totals-bench", "fit-bench", "page-bench", "features-bench", "scale"];
+            let scripts =
+                ["text-bench", "bench", "totals-bench", "fit-bench", "page-bench", "features-bench", "scale"];
             scripts.iter().try_for_each(|name| Ok(cmd!(sh, "node tests/long/{name}.js").run()?))
         }
         "accuracy" => {

@@ -145,8 +145,8 @@ export class Relay {
     const { request: _, ...fit } = fitting?.[0] ?? {};
     const { thread: _1, number: _2, turn: _3, ...figures } = judged;
     const { call: _4, against: _5, ...unnumbered } = judged.cache?.break ?? {};
- const cache = judged.cache && { ...judged.cache, break: judged.cache.break && (unnumbered as LiveBreak) };
- const call = { ...figures, cache, conversation, fit: fitting && (fit as Fitted<object>) };
+    const cache = judged.cache && { ...judged.cache, break: judged.cache.break && (unnumbered as LiveBreak) };
+    const call = { ...figures, cache, conversation, fit: fitting && (fit as Fitted<object>) };
     // The window's own edits break the cache on purpose, and `fit` has their cost.
     const isEdited = call.fit?.edits.some((edit) => edit.isNew);
     const broke = isEdited ? undefined : cache?.break;
