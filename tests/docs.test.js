@@ -78,7 +78,7 @@ async function runCommand(line) {
     .replace(/^(\S+=\S+ )?(npx )?ctxscope/, `$1exec node "${CLI}"`)
     .replace(/https:\S+/, endpoint.url);
   if (!own.includes(" view "))
-    return succeeds(start(() => (own.includes(" recall ") ? `${own} --trials 1` : own)));
+    return succeeds(start(() => (/ recall (?!.*--fact)/.test(own) ? `${own} --trials 1` : own)));
   const child = start(() => `${own} --no-open --port 0`);
   const [said] = await once(child.stdout, "data");
   const { status } = await fetch(/http:\S+/.exec(said)[0]).finally(() => child.kill());

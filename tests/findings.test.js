@@ -150,7 +150,9 @@ test("thinking is out of the window once its turn has ended, for a model that dr
     100,
   );
   log.user([{ type: "tool_result", tool_use_id: "t", content: "ok" }]);
-  [log.assistant([text("Yes")], 100), log.user("Two"), log.assistant([text("No")], 100)];
+  log.assistant([text("Yes")], 100);
+  log.user("Two");
+  log.assistant([text("No")], 100);
   const [{ firstCall, depths, removedBy }] = (await readTranscript(String(log))).search("hunch").stays;
   assert.deepEqual([firstCall.number, depths.length, removedBy], [2, 1, "turnEnd"]);
 });

@@ -99,7 +99,7 @@ test("text that is shared stays text, and by default is not shared at all", asyn
   ctxscope(["export", path, "--out", out, "--text"]);
   const [full, blocks] = [readFileSync(page, "utf8"), readFileSync(join(out, "blocks.csv"), "utf8")];
   assert.match(full, /secret-project[^]*&lt;script&gt;/);
-  assert.match(blocks, /"'=cmd[^]*"'=1\+1""></);
+  assert.match(blocks, /"'=cmd[^]*not a tool's name/);
   assert.ok(
     !/<img|<script/.test(full) &&
       !/,"[=+@-]/.test(blocks) &&

@@ -95,10 +95,8 @@ function mutated(value, random) {
 }
 
 test("mutated logs are read or refused, and nothing panics", async () => {
-  const claude = session()
-    ["session.jsonl"].trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
+  const lines = session()["session.jsonl"].trim().split("\n");
+  const claude = lines.map((line) => JSON.parse(line));
   for (const [name, sample] of Object.entries({ ...SAMPLES, "Claude Code": { lines: claude } })) {
     for (let seed = 1; seed <= 40 * Number(process.env.SEEDS ?? 1); seed++) {
       const random = seeded(seed);
@@ -144,8 +142,10 @@ test("what is past a limit is refused by name, and a gzip that breaks off keeps 
   );
 
   const log = new ClaudeLog();
-  for (let turn = 0; turn < 2_000; turn++)
-    [log.user(`Turn ${turn}`), log.assistant([text(`Reply ${turn}`)], 10_000)];
+  for (let turn = 0; turn < 2_000; turn++) {
+    log.user(`Turn ${turn}`);
+    log.assistant([text(`Reply ${turn}`)], 10_000);
+  }
   const start = await read(gzipSync(String(log)).subarray(0, -9_000));
   assert.ok(start.totals.calls > 500 && /cut off/.test(start.skipped.at(-1).reason));
 });
@@ -252,11 +252,9 @@ test("Claude Code's saved requests turn what is not in the log into a system pro
     messages.push(said("user", asked));
     const billed = (await count({ model: log.model, system: RULES, tools, messages })).total;
     save(`z${9 - index}`, { system: RULES, tools, messages });
-    [
-      log.user(asked),
-      log.assistant(answered, 0, { usage: { input_tokens: billed, output_tokens: 9 } }),
-      messages.push(said("assistant", answered)),
-    ];
+    log.user(asked);
+    log.assistant(answered, 0, { usage: { input_tokens: billed, output_tokens: 9 } });
+    messages.push(said("assistant", answered));
   }
   save("title", { model: "claude-haiku-4-5", messages: [said("user", "Go")] });
   save("other", { messages: [said("user", "Go")] }, "another");

@@ -26,7 +26,7 @@ test("the tarball has the library, the CLI, the viewer and the lab in under 20 M
   ])
     assert.ok(paths.includes(`dist/${path}`), path);
   assert.ok(!readFileSync(join(folder, "package-lock.json"), "utf8").includes("hasInstallScript"));
-  assert.match(run(folder, "npx", ["--no", "ctxscope", "replay", "--example"]), /as-recorded/);
+  assert.match(run(folder, "npx", ["--no", "ctxscope", "replay", "--example"]), /40-turn example/);
 });
 
 test("publint and arethetypeswrong find nothing", () => {

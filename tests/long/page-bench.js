@@ -112,9 +112,9 @@ await many.close();
 
 const [replayed] = await opened(file(1000));
 await press(replayed, "Replay policies");
-await replayed.locator(".replay table").first().waitFor();
+await replayed.locator(".replay-columns table").first().waitFor();
 await repeated("1,000 calls: another budget for every policy", async (run) => {
   await replayed.getByLabel("Budget").fill(`${40 + run}k`);
-  return timed(replayed, "keydown", ".replay tbody", () => replayed.keyboard.press("Enter"));
+  return timed(replayed, "keydown", ".replay-columns tbody", () => replayed.keyboard.press("Enter"));
 });
 await Promise.all([browser.close(), site.close()]);

@@ -20,7 +20,7 @@ export function prefixHash({ system, tools }, messages) {
   const blocks = messages.flatMap(({ role, content }) =>
     (typeof content === "string" ? [{ type: "text", text: content }] : content)
       .filter((block) => block.type !== "thinking")
-      .map(({ cache_control: _, ...block }) => [role, block]),
+      .map((block) => [role, { ...block, cache_control: undefined }]),
   );
   return createHash("sha256")
     .update(JSON.stringify([system, tools, blocks]))

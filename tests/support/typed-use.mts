@@ -31,7 +31,7 @@ await google.models.generateContent(
   (await window.fit({ ...content, config: { tools: memory.gemini } })).request,
 );
 // @ts-expect-error A fitted request keeps its own API's type.
-await new OpenAI().responses.create((await window.fit(content)).request);
+await new Anthropic().messages.create((await window.fit(content)).request);
 
 const middleware = ctxscopeMiddleware({ budget: 60_000 });
 const [model, tools] = [wrapLanguageModel({ model: inner, middleware }), middleware.memory("chat")];

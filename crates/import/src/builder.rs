@@ -38,6 +38,8 @@ pub struct Builder {
     pending: Vec<BlockId>,
     /// Whether blocks come from requests, which may spell the same content in different ways.
     pub reads_requests: bool,
+    /// An importer may then leave out all content.
+    pub wants_only_bills: bool,
     pub request: RequestSoFar,
     pub last_history: LastHistory,
     /// The address of the JSON being read.

@@ -37,6 +37,19 @@ const MAX_RUN_BYTES: u64 = 3_000_000_000;
 /// Reads a run. The first file is its log; the others are its sub-agents', each after its parent's, and then any
 /// that hold one of its requests each.
 pub fn import(sources: &dyn Sources) -> Result<Transcript> {
+    read_run(sources, Builder::default())
+}
+
+/// As [`import`], but only the calls' usage and the compactions can be relied on, which is several times faster.
+pub fn import_bills(sources: &dyn Sources) -> Result<Transcript> {
+    let mut builder = Builder::default();
+    // Saved requests are joined to their calls by content.
+    builder.wants_only_bills =
+        (1..sources.count()).all(|file| detect::identify(sources, file).is_ok_and(|it| it.piece.is_none()));
+    read_run(sources, builder)
+}
+
+fn read_run(sources: &dyn Sources, mut builder: Builder) -> Result<Transcript> {
     if (0..sources.count()).map(|file| sources.size(file)).sum::<u64>() > MAX_RUN_BYTES {
         let message = format!(
             "{} is over the limit of {} GB for one run.",
@@ -45,7 +58,6 @@ pub fn import(sources: &dyn Sources) -> Result<Transcript> {
         );
         return Err(Error::new(ErrorCode::TooLarge, message));
     }
-    let mut builder = Builder::default();
     for file in 0..sources.count() {
         // The first file's reader may have taken the others too.
         if file < builder.transcript.files.len() {

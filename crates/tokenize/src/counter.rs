@@ -105,7 +105,16 @@ impl Counter<'_> {
                 None => Ok(tokenizers.count(group.family.encoding, text)),
             };
             let mut sizer = Sizer { family: group.family, count: &mut count };
-            let (nodes, blocks) = self.reach(&group);
+            let (nodes, mut blocks) = self.reach(&group);
+            // In a request's exact count, the conversation is what the other buckets leave of the total.
+            if subtract
+                && self.open.is_some()
+                && transcript.calls.iter().all(|call| call.coverage != Coverage::History)
+            {
+                for (wanted, block) in blocks.iter_mut().zip(&transcript.blocks) {
+                    *wanted &= block.bucket() != Bucket::Conversation;
+                }
+            }
             let sizes = sizer.sizes(transcript, blocks, &mut reader)?;
             let (tokens, tallies) = self.add_up(&group, &nodes, &sizes);
             for &(id, known) in &group.calls {

@@ -29,6 +29,11 @@ pub fn check_config(json: &str) -> JsResult<()> {
     to_js(ctxscope_core::Config::parse(json)).map(drop)
 }
 
+#[wasm_bindgen(typescript_custom_section)]
+const READING: &str = r#"
+/** A whole log; only what its totals need; or one file in which each record is a request. */
+export type Reading = "log" | "bills" | "requests";"#;
+
 #[wasm_bindgen]
 pub struct Run {
     files: Rc<HostFiles>,
@@ -43,17 +48,21 @@ pub struct Run {
 
 #[wasm_bindgen]
 impl Run {
-    /// With `as_requests`, each record of the one file is a request to count. `model` overrides the log's.
+    /// `model` overrides the log's.
     #[wasm_bindgen(constructor)]
     pub fn new(
         files: Vec<HostFile>,
-        as_requests: bool,
+        #[wasm_bindgen(unchecked_param_type = "Reading")] reading: &str,
         model: Option<String>,
         config: &str,
     ) -> JsResult<Self> {
         let config = to_js(Config::parse(config))?;
         let files = Rc::new(HostFiles(files));
-        let import = if as_requests { ctxscope_import::import_requests } else { ctxscope_import::import };
+        let import = match reading {
+            "requests" => ctxscope_import::import_requests,
+            "bills" => ctxscope_import::import_bills,
+            _ => ctxscope_import::import,
+        };
         let analysis = Rc::new(Analysis::new(to_js(import(&*files))?, config));
         Ok(Self { excerpts: Excerpts::new(files.clone()), files, analysis, script: None, model, open: None })
     }

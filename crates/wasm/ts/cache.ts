@@ -38,7 +38,7 @@ async function withRun<T>(run: Run, prepare: (run: Run) => Promise<Run>, ask: ()
 }
 
 export async function requestsIn(file: HostFile): Promise<number> {
-  const run = await importRun([file], {}, true);
+  const run = await importRun([file], {}, "requests");
   const calls = run.calls();
   run.free();
   return calls;
@@ -50,7 +50,7 @@ export async function diffFiles(files: HostFile[], options: DiffOptions): Promis
     if (requests !== 1)
       throw new CtxscopeError("badInput", `${files[index]!.name} holds ${requests} requests, not one.`);
   }
-  const run = await importRun([joinedFile("The requests", files)], options, true);
+  const run = await importRun([joinedFile("The requests", files)], options, "requests");
   const against = (_: HostFile, index: number): Diff =>
     JSON.parse(run.diff(callJson(index + 1), callJson(index + 2), options.text === true)) as Diff;
   return withRun(run, countTokens, () => files.slice(1).map(against));
@@ -112,5 +112,5 @@ export async function lint(
   request: RequestInput,
   options: ModelOptions = {},
 ): Promise<{ findings: Finding[] }> {
-  return lintRun(await importRun([requestFile("The request", request)], options, true));
+  return lintRun(await importRun([requestFile("The request", request)], options, "requests"));
 }

@@ -8,7 +8,7 @@ export type CountEngine = typeof import("./generated/count.js");
 export type Engine = typeof import("./generated/engine.js");
 /** With support for `tokenizer.json` and chat templates too, at twice the size. */
 export type OpenEngine = typeof import("./generated/open.js");
-export type { HostFile, Run } from "./generated/engine.js";
+export type { HostFile, Reading, Run } from "./generated/engine.js";
 
 /** What every engine has. */
 export type Counter = Pick<CountEngine, "BuiltInTokenizer" | "Requests" | "loadVocabulary">;

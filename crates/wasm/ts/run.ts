@@ -5,6 +5,7 @@ import {
   loadVocabularies,
   type Counter,
   type HostFile,
+  type Reading,
   type Run,
 } from "./engine.js";
 import { CtxscopeError, guarded } from "./errors.js";
@@ -41,16 +42,25 @@ export async function openModelFor({ model, tokenizer }: ModelOptions): Promise<
 }
 
 /** Imports the files, without tokenizing. The caller frees the run, or leaves it to the garbage collector. */
-export async function importRun(files: HostFile[], options: ModelOptions, asRequests = false): Promise<Run> {
+export async function importRun(
+  files: HostFile[],
+  options: ModelOptions,
+  reading: Reading = "log",
+): Promise<Run> {
   const open = await openModelFor(options);
   const plain: HostFile[] = [];
   for (const file of files) plain.push(await unpacked(file));
   const engine = open?.engine ?? (await loadEngine());
   const run = guarded(
-    () => new engine.Run(plain, asRequests, options.model, JSON.stringify(options.config ?? {})),
+    () => new engine.Run(plain, reading, options.model, JSON.stringify(options.config ?? {})),
   );
   open?.tokenizer().applyTo(run);
   return run;
+}
+
+/** Enough for totals, which need no tokenizer. */
+export function importBills(files: HostFile[], { config }: ModelOptions): Promise<Run> {
+  return importRun(files, { config }, "bills");
 }
 
 /** Enough for a diff, which needs no verdicts. */

@@ -1,11 +1,10 @@
 //! Regenerates the committed data tables from the packages that publish them.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use base64::Engine;
-use flate2::Compression;
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
@@ -50,9 +49,9 @@ pub fn regenerate(sh: &Shell) -> Result<()> {
 }
 
 fn write_vocabulary(sh: &Shell, name: &str, bytes: &[u8]) -> Result<()> {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), Compression::best());
-    packed.write_all(bytes)?;
-    Ok(sh.write_file(format!("crates/tokenize/data/{name}.vocab"), packed.finish()?)?)
+    let mut packed = Vec::new();
+    zopfli::compress(zopfli::Options::default(), zopfli::Format::Gzip, bytes, &mut packed)?;
+    Ok(sh.write_file(format!("crates/tokenize/data/{name}.vocab"), packed)?)
 }
 
 /// The number of tokens, their lengths, then their bytes. Each line of `ranks` is a token in base64 and its rank.

@@ -24,6 +24,11 @@ pub fn tagged(hash: u64, heading: &str, body: &str) -> String {
     format!("{OPENING}{tag}: {heading}]{}{body}", if body.is_empty() { "" } else { "\n" })
 }
 
+/// Whether a text of ours only says that something was cut.
+pub fn is_mark(text: &str) -> bool {
+    text.strip_suffix(']').is_some_and(|text| text.ends_with(SNIPPED) || text.ends_with(ANSWERED))
+}
+
 pub fn repeatable(tool: &str, has_extract: bool) -> String {
     let extract = if has_extract { " An extract follows." } else { "" };
     format!("old result cleared. Call {tool} again with the same arguments if you need it.{extract}")

@@ -1,8 +1,10 @@
 //! The first pass: what each record would add to a prompt, and how it is linked.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use ctxscope_core::{BlockId, Kind, RecordedMiss, Role, Usage};
+use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
@@ -144,8 +146,18 @@ fn key(id: &Option<Str>) -> Option<Key> {
     id.as_deref().map(|id| xxh3_64(id.as_bytes()))
 }
 
+/// Without parsing it: whether a line looks whole, and is neither a reply nor a compaction.
+fn is_unbilled(line: &str) -> bool {
+    static MARKS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["\"assistant\"", "compact_boundary\""].map(Finder::new));
+    line.trim_end().ends_with('}') && MARKS.iter().all(|mark| mark.find(line.as_bytes()).is_none())
+}
+
 impl Importer for Log {
     fn record(&mut self, builder: &mut Builder, json: &str) -> Parsed {
+        if builder.wants_only_bills && is_unbilled(json) {
+            return Ok(());
+        }
         let record =
             serde_json::from_str(json).or_else(|error| match serde_json::from_str::<Link>(json)? {
                 link if matches!(&*link.kind, "user" | "assistant") => Err(error),
@@ -244,7 +256,7 @@ impl Log {
             Some(_) => builder.resume(Role::Assistant),
             None => builder.open(Role::Assistant),
         }
-        if let Some(content) = message.content {
+        if let Some(content) = message.content.filter(|_| !builder.wants_only_bills) {
             let as_sent = arguments::as_sent(content, record.version.as_deref())?;
             push_content(
                 builder,

@@ -47,6 +47,7 @@ fn span_of(observation: &Value) -> Option<Span> {
         id: id.into(),
         parent: observation["parentObservationId"].as_str().map(str::to_owned),
         generation,
+        schema: None,
     })
 }
 

@@ -36,12 +36,15 @@ struct Span {
     id: String,
     parent: Option<String>,
     generation: Option<Generation>,
+    /// The response schema of the calls inside it.
+    schema: Option<Value>,
 }
 
 struct Trace {
     /// None for a value that is no span, though it may hold some.
     span_of: fn(&Value) -> Option<Span>,
     parents: FxHashMap<String, Option<String>>,
+    schemas: FxHashMap<String, Value>,
     /// By span.
     calls: BTreeMap<String, Traced>,
 }
@@ -73,10 +76,25 @@ impl Trace {
         inner.values().for_each(|spans| _ = self.calls.remove(spans[0]));
     }
 
+    fn hand_down_schemas(&mut self) {
+        for (id, call) in &mut self.calls {
+            if let Some(schema) = self.parents[id].as_ref().and_then(|parent| self.schemas.get(parent))
+                && let Ok(mut exchange) = serde_json::from_str::<Value>(&call.exchange)
+                && let Some(request) = exchange["request"].as_object_mut()
+            {
+                let format =
+                    json!({"type": "json_schema", "json_schema": {"name": "response", "schema": schema}});
+                request.insert("response_format".into(), format);
+                call.exchange = exchange.to_string();
+            }
+        }
+    }
+
     /// Every exporter wraps its spans in another way.
     fn visit(&mut self, value: &Value) {
         match ((self.span_of)(value), value) {
-            (Some(Span { id, parent, generation }), _) => {
+            (Some(Span { id, parent, generation, schema }), _) => {
+                self.schemas.extend(schema.map(|schema| (id.clone(), schema)));
                 self.parents.insert(id.clone(), parent);
                 let is_call = |generation: &Generation| !generation.failed || generation.is_billed();
                 let traced = generation.filter(is_call).map(|generation| Traced {
@@ -129,9 +147,15 @@ impl Generation {
 }
 
 fn read(sources: &dyn Sources, builder: &mut Builder, span_of: fn(&Value) -> Option<Span>) -> Result<()> {
-    let mut trace = Trace { span_of, parents: FxHashMap::default(), calls: BTreeMap::new() };
+    let mut trace = Trace {
+        span_of,
+        parents: FxHashMap::default(),
+        schemas: FxHashMap::default(),
+        calls: BTreeMap::new(),
+    };
     builder.read_file(sources, &mut trace)?;
     trace.drop_unbilled_echoes();
+    trace.hand_down_schemas();
     // A wrapper repeats or sums the usage of what is inside it.
     let mut wrappers = FxHashSet::default();
     for id in trace.calls.keys() {

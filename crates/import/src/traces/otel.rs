@@ -89,6 +89,7 @@ fn span_of(span: &Value) -> Option<Span> {
         id: format!("{trace}{}", first(context, &ID)),
         parent: parent.map(|parent| format!("{trace}{parent}")),
         generation,
+        schema: Some(unquoted(&attributes["ai.schema"])).filter(Value::is_object),
     })
 }
 

@@ -16,7 +16,7 @@ export async function main(args: string[]): Promise<void> {
   const gate = failOn(values["fail-on"], ["error", "warning"]);
   const [files, options] = [await runInput(onePath(positionals), true), modelOptions(values)];
   // As requests, so that those which failed are looked at too. An agent's transcript has none, and gets only advice.
-  const run = await importRun(files.slice(0, 1), options, true).catch((error: unknown) => {
+  const run = await importRun(files.slice(0, 1), options, "requests").catch((error: unknown) => {
     if (error instanceof CtxscopeError && error.code === "unknownFormat") return importRun(files, options);
     throw error;
   });

@@ -10,7 +10,7 @@ import type {
   RunOrder,
   TotalsReport,
 } from "../generated/types.js";
-import { countRun, examineRun, importRun } from "../run.js";
+import { countRun, examineRun, importBills, importRun } from "../run.js";
 import {
   COUNTING_OPTIONS,
   failOn,
@@ -76,10 +76,8 @@ export async function main(args: string[]): Promise<void> {
     return reportFolder(path, found, values);
   for (const problem of found?.problems ?? []) console.error(`Not read: ${printable(problem)}`);
   const files = found ? onlyRun(path, found) : [await inputAt(path)];
-  const run = await importRun(
-    files,
-    values.totals ? { config: modelOptions(values).config } : modelOptions(values),
-  );
+  const options = modelOptions(values);
+  const run = await (values.totals ? importBills(files, options) : importRun(files, options));
   const name = files[0]!.name;
   const withText = values.text === true || !values.json;
   const show = (json: string, asText: (parsed: unknown) => string[]): void => {

@@ -1,6 +1,6 @@
 // Reads one run of a folder, in a thread of its own.
 import { CtxscopeError, guarded } from "../errors.js";
-import { countRun, importRun, type ModelOptions } from "../run.js";
+import { countRun, importBills, importRun, type ModelOptions } from "../run.js";
 import { opened, type Located } from "./located.js";
 
 /** A survey with only totals, a whole survey, or the rows of an export without or with text. */
@@ -21,9 +21,9 @@ export async function receive(
   reply: (outcome: Outcome) => void,
 ): Promise<void> {
   try {
-    const run = await importRun(
+    const run = await (work === "totals" ? importBills : importRun)(
       await Promise.all(files.map(opened)),
-      work === "totals" ? { config: options.config } : options,
+      options,
     );
     try {
       if (work !== "totals") await countRun(run);

@@ -42,7 +42,8 @@ export async function readEach(
     };
     signal?.addEventListener("abort", () => onFailure("it was cancelled"));
     try {
-      while (next < runs.length && !signal?.aborted) {
+      while (next < runs.length) {
+        if (signal?.aborted) return;
         const [index, files] = [next, runs[next++]!];
         thread ??= start((reply) => settle(reply), onFailure);
         const outcome = await new Promise<Outcome>(

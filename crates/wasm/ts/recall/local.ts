@@ -150,7 +150,9 @@ export class LocalModel implements Answerer {
     const { tokenizer, stops } = this.#loaded;
     const [promptTokens, prompt] = this.#encode(messages, prefix);
     const reply: Reply = { promptTokens, tokens: [], text: null, isCutOff: false };
-    while (prompt && !stops.includes(reply.tokens.at(-1) ?? -1) && !isEnough?.(reply.text ?? "")) {
+    if (!prompt) return reply;
+    const isDone = (): boolean => stops.includes(reply.tokens.at(-1) ?? -1) || !!isEnough?.(reply.text ?? "");
+    while (!isDone()) {
       if (reply.tokens.length >= maxTokens) return { ...reply, isCutOff: true };
       reply.tokens.push(await this.#threads[lane]!.next([...prompt, ...reply.tokens]));
       reply.text = guarded(() => tokenizer().decode(Uint32Array.from(reply.tokens)));

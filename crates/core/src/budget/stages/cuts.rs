@@ -159,6 +159,16 @@ impl Planner<'_> {
         Ok(is_made)
     }
 
+    /// One mark of a cut in place of another would break the cache for nothing, and say less.
+    fn are_only_marks(&self, units: &[&Unit]) -> Result<bool> {
+        for place in units.iter().flat_map(|unit| unit.slots.clone()) {
+            if self.view.slots[place].piece.ours.is_none() || !wording::is_mark(&self.text(place)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn targets(&self, layout: &Layout, units: &[&Unit], heading: &str, body: &str) -> Result<Vec<Target>> {
         let slots = &self.view.slots;
         let role_at = |place: Option<usize>| Some(slots.get(place?)?.piece.role);
@@ -194,7 +204,9 @@ impl Planner<'_> {
             last.before = opener.filter(|_| follows_user).map(|opener| slots[opener].key);
         }
         let removed: i64 = units.iter().map(|unit| unit.tokens).sum();
-        if removed < targets.iter().map(|target| target.tokens).sum::<i64>() + FRAMING_TOKENS {
+        if self.are_only_marks(units)?
+            || removed < targets.iter().map(|target| target.tokens).sum::<i64>() + FRAMING_TOKENS
+        {
             targets.clear();
         }
         Ok(targets)

@@ -37,8 +37,8 @@ pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let mut by_title: BTreeMap<&str, Vec<&Break>> = BTreeMap::new();
     // An expiry is worth preventing only if the longer lifetime pays, and a miss without a cause names no change.
     let has_own_fix = |broke: &&Break| {
-        !matches!(broke.cause, Cause::Expired | Cause::Unexplained | Cause::Routing)
-            && !(advice.is_some() && is_of_settings(broke))
+        let is_advised_on = advice.is_some() && is_of_settings(broke);
+        !is_advised_on && !matches!(broke.cause, Cause::Expired | Cause::Unexplained | Cause::Routing)
     };
     avoidable(analysis)
         .filter(has_own_fix)
