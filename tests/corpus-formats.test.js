@@ -153,10 +153,11 @@ test("every corpus file opens, with the totals that it records", needsShared, as
       expected,
       name,
     );
-    // A trace has the whole prompt, so little of its bill is left over.
+    // A trace has the whole prompt, so little of its bill is left over. One schema is on a span that no link leads to.
     if (/^(langfuse|otel)/.test(name))
-      assert.ok(
-        calls.every(({ usage, counted }) => counted > 0.7 * usage.inputTokens),
+      assert.equal(
+        calls.filter(({ usage, counted }) => counted <= 0.7 * usage.inputTokens).length,
+        name.includes("vercel-ai-sdk-spans") ? 1 : 0,
         name,
       );
     assert.ok(

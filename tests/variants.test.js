@@ -5,9 +5,9 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { readFolder, readTranscript } from "ctxscope";
 import { stringify } from "yaml";
-import { text, toolResult, toolUse } from "./support/fixtures.js";
+import { session, text, toolResult, toolUse } from "./support/fixtures.js";
 import { SAMPLES, saved } from "./support/formats.js";
-import { folderWith, jsonLines } from "./support/project.js";
+import { corpus, folderWith, jsonLines, needsShared, seeded } from "./support/project.js";
 import { at } from "./support/requests.js";
 
 const json = JSON.stringify;
@@ -204,4 +204,44 @@ test("the peak of several conversations is that of any", async () => {
   });
   const { headline, calls } = await read(jsonLines([talk("a", "b", "c"), talk("long ".repeat(500))]));
   assert.deepEqual([headline.peakWindow.tokens, headline.timesFinalWindow], [calls.at(-1).counted, null]);
+});
+
+test("the AI SDK's response schema is on the span around the call", async () => {
+  const inner = {
+    spanId: "b",
+    parentSpanId: "a",
+    attributes: {
+      "ai.operationId": "ai.generateObject.doGenerate",
+      "ai.model.id": "gpt-4o",
+      "ai.prompt.messages": '[{"role":"user","content":"Hi"}]',
+    },
+  };
+  const schema = { type: "object", properties: { name: { type: "string" } } };
+  const outer = {
+    spanId: "a",
+    attributes: { "ai.operationId": "ai.generateObject", "ai.schema": JSON.stringify(schema) },
+  };
+  const tools = async (spans) => (await readTranscript(spans)).calls.map(({ buckets }) => buckets.tools > 10);
+  assert.deepEqual([await tools([inner]), await tools([inner, outer])], [[false], [true]]);
+});
+
+test("totals read without the content are those of the whole reading", async () => {
+  const [below, files] = [seeded(7), session()];
+  const lines = files["session.jsonl"].trim().split("\n");
+  const damaged = Array.from({ length: 40 }, (_, copy) => {
+    const kept = lines.flatMap(
+      (line) => [[], [line, line], [line.slice(0, below(line.length))], [line + line]][below(14)] ?? [line],
+    );
+    return [`${copy}/log.jsonl`, kept.join("\n").replaceAll('"msg', `"msg${copy}`)];
+  });
+  const folders = [
+    folderWith(files),
+    folderWith(Object.fromEntries(damaged)),
+    ...(needsShared.skip ? [] : [corpus("claude-code")]),
+  ];
+  for (const folder of folders) {
+    const rows = async (totals) =>
+      (await readFolder(folder, { totals })).runs.map((run) => [run.name, run.model, run.time, run.totals]);
+    assert.deepEqual(await rows(true), await rows(false));
+  }
 });

@@ -121,7 +121,7 @@ fn Group(GroupProps { group, basis }: &GroupProps) -> Html {
     html! {
         <details>
             <summary class="row">
-                <span class="name">{ &group.label }<span class="muted">{ format!(" ×{}", group.blocks.len()) }</span></span>
+                <span class="name">{ &group.label }<span class="muted">{ format!(" ×{}", thousands(group.block_count as i64)) }</span></span>
                 if group.new_tokens > 0 {
                     <span class="tag new">{ format!("{} new", tokens(group.new_tokens, *basis)) }</span>
                 }
@@ -131,6 +131,8 @@ fn Group(GroupProps { group, basis }: &GroupProps) -> Html {
                 { for group.blocks.iter().take(*shown).map(|row| block_row(row, None, *basis)) }
                 if hidden > 0 {
                     <button class="link" onclick={move |_| shown.set(usize::MAX)}>{ format!("Show {hidden} more") }</button>
+                } else if group.block_count > group.blocks.len() {
+                    <p class="muted">{ format!("And {}. Search finds any of them.", plural(group.block_count - group.blocks.len(), "smaller block")) }</p>
                 }
             </div>
         </details>

@@ -41,6 +41,9 @@ interface Session {
 /** A growing log is looked at again after this, or after four times as long as reading it took. */
 const FOLLOW_INTERVAL_MS = 1_000;
 
+/** Of one kind of block in a call. More than this would slow the page. */
+const MOST_ROWS = 500;
+
 let offer: Offer | undefined;
 let session: Session | undefined;
 let surveying: AbortController | undefined;
@@ -97,7 +100,7 @@ async function handle(command: Command): Promise<void> {
     case "run":
       return show(offer!, command.index);
     case "detail":
-      return emit("detail", session!.run.detail(command.call.thread, command.call.number, true));
+      return emit("detail", session!.run.detail(command.call.thread, command.call.number, true, MOST_ROWS));
     case "compare":
       return compare(command.before, command.after);
     case "text":
@@ -119,7 +122,9 @@ async function handle(command: Command): Promise<void> {
 
 /** Without `before`, against the call whose prefix was lost, or else the call before. */
 function compare(before: CallRef | null, after: CallRef): void {
-  const { call, previous } = JSON.parse(session!.run.detail(after.thread, after.number, false)) as CallDetail;
+  const { call, previous } = JSON.parse(
+    session!.run.detail(after.thread, after.number, false, 0),
+  ) as CallDetail;
   const against = before ?? call.cache?.break?.against ?? previous ?? after;
   const diff = session!.run.diff(JSON.stringify(against), JSON.stringify(after), true);
   emit("comparison", `{"before":${JSON.stringify(against)},"after":${JSON.stringify(call)},"diff":${diff}}`);

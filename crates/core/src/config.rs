@@ -72,9 +72,10 @@ impl Config {
 
     pub fn model(&self, id: &str) -> Option<&Model> {
         let mut found = self.found.borrow_mut();
-        let (own, listed) = *found
-            .entry(id.to_owned())
-            .or_insert_with(|| (catalog::position(&self.models, id), catalog::find(id)));
+        if !found.contains_key(id) {
+            found.insert(id.to_owned(), (catalog::position(&self.models, id), catalog::find(id)));
+        }
+        let (own, listed) = found[id];
         own.map(|own| &self.models[own]).or(listed)
     }
 

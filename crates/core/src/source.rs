@@ -1,6 +1,9 @@
 //! Large bodies stay in the user's file and are read when they are counted or shown.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::{Body, Error, ErrorCode, FileId, Result};
 
@@ -66,9 +69,9 @@ fn replace_lone_surrogates(bytes: &mut [u8]) {
         let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
-    let escape = memchr::memmem::Finder::new(b"\\u");
+    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\\u"));
     let mut from = 0;
-    while let Some(found) = escape.find(&bytes[from..]) {
+    while let Some(found) = ESCAPE.find(&bytes[from..]) {
         let at = from + found;
         from = at + 2;
         let Some(unit @ 0xD800..=0xDFFF) = unit_at(bytes, at) else { continue };
@@ -90,7 +93,12 @@ pub struct BodyReader<'a> {
     bytes: Vec<u8>,
 }
 
-const READ_AHEAD: usize = 128 << 10;
+/// Borrowed unless it has escapes.
+#[derive(serde::Deserialize)]
+struct Unquoted<'a>(#[serde(borrow)] Cow<'a, str>);
+
+const LEAST_READ: usize = 4 << 10;
+const MOST_READ_AHEAD: usize = 256 << 10;
 
 impl<'a> BodyReader<'a> {
     pub fn new(sources: &'a dyn Sources) -> Self {
@@ -104,7 +112,7 @@ impl<'a> BodyReader<'a> {
             Body::Json(span) => self.span(*span).map(Cow::Borrowed),
             Body::Quoted(span) => {
                 let sources = self.sources;
-                serde_json::from_str::<String>(self.span(*span)?).map(Cow::Owned).map_err(|_| {
+                serde_json::from_str(self.span(*span)?).map(|Unquoted(text)| text).map_err(|_| {
                     let name = sources.name(span.file);
                     Error::new(
                         ErrorCode::Unreadable,
@@ -121,7 +129,9 @@ impl<'a> BodyReader<'a> {
             && span.offset + span.len as u64 <= self.window.offset + self.window.len as u64;
         if !held {
             let rest = self.sources.size(span.file) - span.offset;
-            let len = span.len.max(rest.min(READ_AHEAD as u64) as usize);
+            // A reader that is used once reads little.
+            let ahead = (self.bytes.len() * 2).clamp(LEAST_READ, MOST_READ_AHEAD);
+            let len = span.len.max(rest.min(ahead as u64) as usize);
             self.window.len = 0;
             self.bytes.resize(len, 0);
             self.sources.read(span.file, span.offset, &mut self.bytes)?;

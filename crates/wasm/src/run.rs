@@ -158,11 +158,21 @@ impl Run {
     }
 
     /// Without a `thread`, the first.
-    pub fn detail(&mut self, thread: Option<String>, number: usize, with_text: bool) -> JsResult<String> {
+    pub fn detail(
+        &mut self,
+        thread: Option<String>,
+        number: usize,
+        with_text: bool,
+        most_rows: Option<usize>,
+    ) -> JsResult<String> {
         let first = || self.transcript().threads.first().map(|thread| thread.id.clone());
         let call = CallRef { thread: thread.or_else(first).unwrap_or("main".into()), number };
-        to_js(self.analysis.detail(&call, with_text.then_some(&mut self.excerpts)))
-            .map(|detail| json(&detail))
+        to_js(self.analysis.detail(
+            &call,
+            most_rows.unwrap_or(usize::MAX),
+            with_text.then_some(&mut self.excerpts),
+        ))
+        .map(|detail| json(&detail))
     }
 
     pub fn replay(&mut self, options: String) -> JsResult<Task> {

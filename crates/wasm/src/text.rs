@@ -11,6 +11,16 @@ use crate::{JsResult, json, to_js};
 
 thread_local! {
     pub static TOKENIZERS: RefCell<Tokenizers> = RefCell::default();
+    static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; 1 << 18].into());
+}
+
+/// For `countBuffered`. It becomes empty when the memory grows, and must then be asked for again.
+#[wasm_bindgen(js_name = textBuffer)]
+pub fn text_buffer() -> js_sys::Uint8Array {
+    // SAFETY: the buffer is never moved or freed, and JavaScript writes to it only between calls.
+    BUFFER.with_borrow_mut(|buffer| unsafe {
+        js_sys::Uint8Array::view_mut_raw(buffer.as_mut_ptr(), buffer.len())
+    })
 }
 
 /// The file names of those that are not loaded yet.
@@ -56,9 +66,15 @@ impl BuiltInTokenizer {
     }
 
     /// `utf8` comes from a `TextEncoder`, which is faster on long text than the generated string passing.
-    pub fn count(&self, utf8: &[u8]) -> JsResult<usize> {
-        let text = simdutf8::basic::from_utf8(utf8).map_err(|_| "not UTF-8")?;
-        Ok(TOKENIZERS.with_borrow_mut(|tokenizers| tokenizers.count(self.family.encoding, text)))
+    pub fn count(&self, utf8: &[u8]) -> usize {
+        let text = simdutf8::basic::from_utf8(utf8).expect("an encoder writes UTF-8");
+        TOKENIZERS.with_borrow_mut(|tokenizers| tokenizers.count(self.family.encoding, text))
+    }
+
+    /// Counts the start of `textBuffer`. Passing a short text any other way takes longer than counting it.
+    #[wasm_bindgen(js_name = countBuffered)]
+    pub fn count_buffered(&self, bytes: usize) -> usize {
+        BUFFER.with_borrow(|buffer| self.count(&buffer[..bytes]))
     }
 }
 

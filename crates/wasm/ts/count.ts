@@ -1,5 +1,5 @@
 import { loadCounter, loadVocabularies } from "./engine.js";
-import { CtxscopeError, guarded, renewed } from "./errors.js";
+import { CtxscopeError, guarded, renewed, translated } from "./errors.js";
 import { requestFile } from "./files.js";
 import type { Basis, RequestCount } from "./generated/types.js";
 import { loadOpenModel, type TokenizerSource } from "./open-model.js";
@@ -28,14 +28,7 @@ export interface Tokenizer {
   count(text: string): number;
 }
 
-/** Longer text gets a buffer of its own, so that this one stays small. */
-const scratch = new Uint8Array(1 << 18);
 const encoder = new TextEncoder();
-
-function utf8(text: string): Uint8Array {
-  if (text.length * 3 > scratch.length) return encoder.encode(text);
-  return scratch.subarray(0, encoder.encodeInto(text, scratch).written);
-}
 
 function checkedText(text: unknown): string {
   if (typeof text === "string") return text;
@@ -53,11 +46,24 @@ export async function tokenizerFor(model: TokenizerSource): Promise<Tokenizer> {
     };
   }
   const engine = await loadCounter();
-  const tokenizer = renewed(() => new engine.BuiltInTokenizer(model));
-  await loadVocabularies(tokenizer().missingVocabularies(), engine);
+  const current = renewed(() => ({
+    tokenizer: new engine.BuiltInTokenizer(model),
+    buffer: engine.textBuffer(),
+  }));
+  await loadVocabularies(current().tokenizer.missingVocabularies(), engine);
   return {
-    basis: JSON.parse(tokenizer().basis()) as Basis,
-    family: tokenizer().family(),
-    count: (text) => guarded(() => tokenizer().count(utf8(checkedText(text)))),
+    basis: JSON.parse(current().tokenizer.basis()) as Basis,
+    family: current().tokenizer.family(),
+    count(text) {
+      try {
+        const own = current();
+        if (own.buffer.length === 0) own.buffer = engine.textBuffer();
+        return checkedText(text).length * 3 > own.buffer.length
+          ? own.tokenizer.count(encoder.encode(text))
+          : own.tokenizer.countBuffered(encoder.encodeInto(text, own.buffer).written);
+      } catch (error) {
+        throw translated(error);
+      }
+    },
   };
 }

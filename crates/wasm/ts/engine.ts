@@ -11,7 +11,7 @@ export type OpenEngine = typeof import("./generated/open.js");
 export type { HostFile, Reading, Run } from "./generated/engine.js";
 
 /** What every engine has. */
-export type Counter = Pick<CountEngine, "BuiltInTokenizer" | "Requests" | "loadVocabulary">;
+export type Counter = Pick<CountEngine, "BuiltInTokenizer" | "Requests" | "loadVocabulary" | "textBuffer">;
 type Bindings = Counter & {
   initSync(options: { module: WebAssembly.Module }): unknown;
   __wbg_reset_state(): void;

@@ -135,7 +135,9 @@ impl Facts {
     }
 
     pub fn in_text(&self, text: &str) -> Vec<usize> {
-        (0..self.values.len()).filter(|&fact| text.contains(&self.values[fact])).collect()
+        (0..self.values.len())
+            .filter(|&fact| memchr::memmem::find(text.as_bytes(), self.values[fact].as_bytes()).is_some())
+            .collect()
     }
 
     /// A planted line goes between two others, at a place that varies. It adds nothing to the piece's size.

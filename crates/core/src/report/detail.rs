@@ -55,6 +55,7 @@ pub struct BlockGroup {
     pub label: String,
     pub tokens: i64,
     pub new_tokens: i64,
+    pub block_count: usize,
     /// Largest first.
     pub blocks: Vec<BlockRow>,
 }
@@ -113,48 +114,30 @@ impl Analysis {
         })
     }
 
-    pub fn detail(&self, wanted: &CallRef, mut excerpts: Option<&mut Excerpts>) -> Result<CallDetail> {
+    /// Each group lists its `most_rows` largest blocks, and as many of the new ones among the rest.
+    pub fn detail(
+        &self,
+        wanted: &CallRef,
+        most_rows: usize,
+        mut excerpts: Option<&mut Excerpts>,
+    ) -> Result<CallDetail> {
         let id = self.find_call(wanted)?;
         let previous = self.previous(id);
+        let before = previous.map(|call| self.visible(call)).unwrap_or_default();
         // A block can occur more than once in a window, so each occurrence is matched separately.
-        let mut unmatched: FxHashMap<BlockId, Vec<Shown>> = FxHashMap::default();
-        for shown in previous.map(|call| self.visible(call)).unwrap_or_default() {
-            unmatched.entry(shown.block).or_default().push(shown);
-        }
-        let mut rows: FxHashMap<(Bucket, String), Vec<BlockRow>> = FxHashMap::default();
-        for Shown { block, position, tokens } in self.visible(id) {
-            let is_new = unmatched.get_mut(&block).and_then(Vec::pop).is_none();
-            let excerpt =
-                excerpts.as_mut().map(|excerpts| excerpts.line(&self.transcript, block)).transpose()?;
-            let stored = &self.transcript.blocks[block];
-            let row = BlockRow { block, position, tokens, is_new, excerpt };
-            rows.entry((stored.bucket(), labels::label(stored))).or_default().push(row);
-        }
-        let mut groups: FxHashMap<Bucket, Vec<BlockGroup>> = FxHashMap::default();
-        for ((bucket, label), blocks) in rows {
-            groups.entry(bucket).or_default().push(BlockGroup::new(label, blocks));
-        }
-
-        let mut gone: FxHashMap<String, Vec<BlockRow>> = FxHashMap::default();
-        for Shown { block, position, tokens } in unmatched.into_values().flatten() {
-            let excerpt =
-                excerpts.as_mut().map(|excerpts| excerpts.line(&self.transcript, block)).transpose()?;
-            gone.entry(labels::label(&self.transcript.blocks[block])).or_default().push(BlockRow {
-                block,
-                position,
-                tokens,
-                is_new: false,
-                excerpt,
-            });
-        }
-        let mut removed: Vec<BlockGroup> =
-            gone.into_iter().map(|(label, blocks)| BlockGroup::new(label, blocks)).collect();
-        removed.sort_by(BlockGroup::largest_first);
+        let mut unmatched = vec![0_u32; self.transcript.blocks.len()];
+        before.iter().for_each(|shown| unmatched[shown.block] += 1);
+        let mut take =
+            |block: BlockId| unmatched[block].checked_sub(1).map(|left| unmatched[block] = left).is_some();
+        let rows = self.visible(id).into_iter().map(|shown| BlockRow::new(&shown, !take(shown.block)));
+        let mut groups = self.grouped(rows, most_rows, &mut excerpts)?;
+        let gone = before.iter().filter(|shown| take(shown.block)).map(|shown| BlockRow::new(shown, false));
+        let removed: Vec<BlockGroup> =
+            self.grouped(gone, most_rows, &mut excerpts)?.into_iter().map(|(_, group)| group).collect();
 
         let (sizes, window) = (self.buckets(id), self.window(id));
         let bucket_detail = |bucket: Bucket| {
-            let mut groups = groups.remove(&bucket).unwrap_or_default();
-            groups.sort_by(BlockGroup::largest_first);
+            let groups = groups.extract_if(.., |(own, _)| *own == bucket).map(|(_, group)| group).collect();
             BucketDetail {
                 bucket,
                 tokens: sizes[bucket],
@@ -175,7 +158,7 @@ impl Analysis {
             cost_is_lower_bound: self.headline(&[id], &[], 0).cost_is_lower_bound,
             growth: previous.map(|call| window.tokens - self.window(call).tokens),
             buckets,
-            removed_blocks: removed.iter().map(|group| group.blocks.len() as u64).sum(),
+            removed_blocks: removed.iter().map(|group| group.block_count as u64).sum(),
             removed_tokens: removed.iter().map(|group| group.tokens).sum(),
             removed,
             compaction: self.compacted_before(id).map(|compaction| self.compaction(compaction, id)),
@@ -186,20 +169,60 @@ impl Analysis {
                 .collect(),
         })
     }
+
+    /// Largest first.
+    fn grouped(
+        &self,
+        rows: impl Iterator<Item = BlockRow>,
+        most_rows: usize,
+        excerpts: &mut Option<&mut Excerpts>,
+    ) -> Result<Vec<(Bucket, BlockGroup)>> {
+        let blocks = &self.transcript.blocks;
+        // A label is made once for each kind of block, and several kinds may share one.
+        let mut by_kind: FxHashMap<_, Vec<BlockRow>> = FxHashMap::default();
+        for row in rows {
+            let block = &blocks[row.block];
+            by_kind.entry((block.kind, block.role, block.name.as_deref())).or_default().push(row);
+        }
+        let mut by_label: FxHashMap<(Bucket, String), Vec<BlockRow>> = FxHashMap::default();
+        for rows in by_kind.into_values() {
+            let block = &blocks[rows[0].block];
+            by_label.entry((block.bucket(), labels::label(block))).or_default().extend(rows);
+        }
+        let mut groups: Vec<_> = by_label
+            .into_iter()
+            .map(|((bucket, label), rows)| (bucket, BlockGroup::new(label, rows, most_rows)))
+            .collect();
+        groups.sort_by(|(_, a), (_, b)| b.tokens.cmp(&a.tokens).then_with(|| a.label.cmp(&b.label)));
+        if let Some(excerpts) = excerpts {
+            for row in groups.iter_mut().flat_map(|(_, group)| &mut group.blocks) {
+                row.excerpt = Some(excerpts.line(&self.transcript, row.block)?);
+            }
+        }
+        Ok(groups)
+    }
+}
+
+impl BlockRow {
+    fn new(&Shown { block, position, tokens }: &Shown, is_new: bool) -> Self {
+        Self { block, position, tokens, is_new, excerpt: None }
+    }
 }
 
 impl BlockGroup {
-    fn largest_first(a: &Self, b: &Self) -> std::cmp::Ordering {
-        b.tokens.cmp(&a.tokens).then_with(|| a.label.cmp(&b.label))
-    }
-
-    fn new(label: String, mut blocks: Vec<BlockRow>) -> Self {
-        blocks.sort_by_key(|row| (Reverse(row.tokens), row.position));
-        Self {
-            label,
-            tokens: blocks.iter().map(|row| row.tokens).sum(),
-            new_tokens: blocks.iter().filter(|row| row.is_new).map(|row| row.tokens).sum(),
-            blocks,
+    fn new(label: String, mut blocks: Vec<BlockRow>, most_rows: usize) -> Self {
+        let block_count = blocks.len();
+        let tokens = blocks.iter().map(|row| row.tokens).sum();
+        let new_tokens = blocks.iter().filter(|row| row.is_new).map(|row| row.tokens).sum();
+        let order = |row: &BlockRow| (Reverse(row.tokens), row.position);
+        if block_count > most_rows {
+            blocks.select_nth_unstable_by_key(most_rows, order);
+            let mut rest = blocks.split_off(most_rows);
+            rest.retain(|row| row.is_new);
+            rest.sort_unstable_by_key(order);
+            blocks.extend(rest.into_iter().take(most_rows));
         }
+        blocks.sort_unstable_by_key(order);
+        Self { label, tokens, new_tokens, block_count, blocks }
     }
 }

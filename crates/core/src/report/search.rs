@@ -1,5 +1,6 @@
 //! Where a text was in the window, call by call, and what removed it.
 
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -86,7 +87,7 @@ fn folded(text: &str) -> String {
 }
 
 /// The text as it is typed, and as it would be inside a tool call's JSON, with or without escapes for all but ASCII.
-struct Needle(Vec<String>);
+struct Needle(Vec<Finder<'static>>);
 
 impl Needle {
     fn new(text: &str) -> Self {
@@ -100,14 +101,15 @@ impl Needle {
             .map(|text| text.encode_utf16().map(unit).collect::<String>());
         let mut spellings: Vec<String> =
             [text, quoted].into_iter().chain(escaped.iter().map(String::as_str)).map(folded).collect();
+        spellings.sort_by_key(String::len);
         spellings.dedup();
-        Self(spellings)
+        Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
     fn last_in(&self, text: &str) -> Option<std::ops::Range<usize>> {
         let text = folded(text);
         self.0.iter().find_map(|needle| {
-            memchr::memmem::find_iter(text.as_bytes(), needle).last().map(|at| at..at + needle.len())
+            needle.find_iter(text.as_bytes()).last().map(|at| at..at + needle.needle().len())
         })
     }
 

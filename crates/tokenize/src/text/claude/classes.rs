@@ -1,5 +1,7 @@
 //! The classes of character that Claude's tokenizer keeps apart.
 
+use std::cell::Cell;
+
 use unicode_properties::{
     GeneralCategory as Category, GeneralCategoryGroup as Group, UnicodeGeneralCategory,
 };
@@ -55,16 +57,32 @@ pub fn class_of(c: char) -> Class {
         // Ideographic punctuation and repeat marks go with their ideographs.
         0x3001..=0x3029 | 0x3030..=0x303F => Class::Unmarked,
         _ if is_selector(c) => Class::Unmarked,
+        code => LOOKED_UP.with(|known| {
+            let slot = &known[code as usize];
+            slot.get().unwrap_or_else(|| {
+                let class = look_up(c);
+                slot.set(Some(class));
+                class
+            })
+        }),
+    }
+}
+
+thread_local! {
+    /// By character of the Basic Multilingual Plane.
+    static LOOKED_UP: Vec<Cell<Option<Class>>> = vec![Cell::new(None); 0x10000];
+}
+
+fn look_up(c: char) -> Class {
+    match (c.general_category_group(), c.general_category()) {
         _ if LIKE_ASCII.contains(c) => Class::Punctuation,
-        code => match (c.general_category_group(), c.general_category()) {
-            (Group::Separator, _) => Class::Space,
-            (Group::Letter, _) if (0xF900..=0xFAFF).contains(&code) => Class::Unmarked,
-            (Group::Letter, _) => Class::Letter,
-            (Group::Mark, _) if c.is_alphabetic() => Class::Letter,
-            (_, Category::DecimalNumber | Category::OtherNumber) => Class::Numeral,
-            (Group::Number, _) => Class::Unmarked,
-            _ => Class::Symbol,
-        },
+        (Group::Separator, _) => Class::Space,
+        (Group::Letter, _) if ('\u{F900}'..='\u{FAFF}').contains(&c) => Class::Unmarked,
+        (Group::Letter, _) => Class::Letter,
+        (Group::Mark, _) if c.is_alphabetic() => Class::Letter,
+        (_, Category::DecimalNumber | Category::OtherNumber) => Class::Numeral,
+        (Group::Number, _) => Class::Unmarked,
+        _ => Class::Symbol,
     }
 }
 
