@@ -222,7 +222,7 @@ test("a break is marked on the lane, ranked, and opens at the first character th
   await shows(page, ".breaks", /Timestamp in the prefix ×2.*system\[0\]\.text.*Fix: Move it/);
   assert.deepEqual((await page.locator(".lane .ranked").allTextContents()).sort(), ["1", "2"]);
 
-  await press(page, "Explain the break at call 3");
+  await page.getByRole("button", { name: /Explain the break at call 3$/ }).click();
   await shows(page, "dialog", /Call 3 against Call 2.*0 tokens read/);
   assert.deepEqual(await page.locator("dialog mark").allTextContents(), ["1", "2"]);
   const [mark, pane] = await Promise.all(

@@ -105,7 +105,7 @@ test("Vite, built and in development", async (t) => {
 
 test("webpack, for a browser and for Node", async (t) => {
   tool("webpack", ["./show.js", "--mode", "production", "-o", "for-web"]);
-  write({ "for-web/index.html": '<body><script src="/main.js"></script>' });
+  write({ "for-web/index.html": '<meta charset="utf-8"><body><script src="/main.js"></script>' });
   assert.equal(await shownFrom(t, "for-web"), expected);
   tool("webpack", ["./print.js", "--mode", "production", "--target", "node", "-o", "for-node"]);
   write({ "for-node/package.json": "{}" });

@@ -37,7 +37,7 @@ pub fn Tables(Props { overview, search, dispatch }: &Props) -> Html {
                     <button aria-pressed={(*tab == index).to_string()} onclick={{ let tab = tab.clone(); move |_| tab.set(index) }}>{ name }</button>
                 }
             </div>
-            <div class="scroll">
+            <div class="scroll" tabindex="0">
                 { match *tab {
                     0 => items(report, dispatch),
                     1 => crate::breaks::run_panel(report, dispatch),

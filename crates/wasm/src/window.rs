@@ -111,6 +111,11 @@ pub fn recover(calibration: String, model: &str, counted: f64, message: &str) ->
     Ok(calibration.refused(model, counted as i64, message).then(|| json(&calibration)))
 }
 
+#[wasm_bindgen(js_name = isBreakerOpen)]
+pub fn is_breaker_open(state: &str) -> bool {
+    WindowState::parse(state).is_ok_and(|state| state.is_breaker_open())
+}
+
 #[wasm_bindgen]
 pub fn thresholds(window: u32, output_limit: Option<u32>) -> String {
     json(&Thresholds::new(window.into(), output_limit.map(u64::from)))

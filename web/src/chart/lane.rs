@@ -66,7 +66,8 @@ pub fn Lane(Props { overview, thread, by_turn, zoom, dispatch }: &Props) -> Html
         if let Some((avoidable, _)) = broke(&points[call]) {
             let call = CallRef { thread: id.clone(), number: call + 1 };
             let rank = ranked.iter().take(RANKED).position(|broke| broke.call == call);
-            let label = format!("Explain the break at call {}", call.number);
+            let number = rank.map(|rank| format!("{}: ", rank + 1)).unwrap_or_default();
+            let label = format!("{number}Explain the break at call {}", call.number);
             let class = classes!("break", (!avoidable).then_some("expected"), rank.map(|_| "ranked"));
             // The Cache tab lists the breaks for the keyboard, without a stop at each marker.
             marks.push(html! {

@@ -57,7 +57,7 @@ pub fn cost_against_facts(replay: &Replay, chosen: usize, choose: &Callback<usiz
         );
         let style = format!("left:{:.1}%;bottom:{:.1}%", shares.place(kept(row)?), prices.place(price(row)));
         Some(
-            html! { <button class={dot(row, index == chosen)} {style} title={label.clone()} aria-label={label} onclick={choose.reform(move |_| index)}>{ index + 1 }</button> },
+            html! { <button class={dot(row, index == chosen)} {style} title={label.clone()} aria-label={format!("{}: {label}", index + 1)} onclick={choose.reform(move |_| index)}>{ index + 1 }</button> },
         )
     };
     let has_facts = rows().any(|row| kept(row).is_some());

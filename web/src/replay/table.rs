@@ -3,7 +3,7 @@
 use ctxscope_core::replay::{ExtraCalls, PolicyReplay};
 use ctxscope_core::report::thousands;
 use ctxscope_recall::{Outcome, PolicyRecall};
-use ctxscope_ui::figures::{brief, dollars, percent, tokens};
+use ctxscope_ui::figures::{brief, dollars, percent, plural, tokens};
 use yew::prelude::*;
 
 use super::Replayed;
@@ -57,7 +57,7 @@ pub fn policies(Replayed { replay, recall, .. }: &Replayed, chosen: usize, choos
                 <td>
                     { tokens(row.peak_tokens, row.basis) }
                     if row.over_budget_calls > 0 {
-                        <span class="below over">{ format!("{} over budget", thousands(row.over_budget_calls as i64)) }</span>
+                        <span class="below over">{ format!("{} over", plural(row.over_budget_calls as usize, "call")) }</span>
                     }
                 </td>
                 <td>{ thousands(row.breaks as i64) }</td>

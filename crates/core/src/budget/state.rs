@@ -12,6 +12,7 @@ use crate::{Error, ErrorCode, Result};
 const VERSION: u32 = 1;
 /// A caller who passes fitted histories can go back this many batches; older edits are forgotten.
 const BATCHES_KEPT: u32 = 16;
+const MOST_STRIKES: u32 = 3;
 
 /// A piece's content, and how many equal ones came before it in the original history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -109,6 +110,10 @@ impl WindowState {
             Self { version: 0, .. } => Err(invalid("has no version, so it is not one that a window gave")),
             _ => Err(invalid("was saved by a newer ctxscope")),
         }
+    }
+
+    pub fn is_breaker_open(&self) -> bool {
+        self.strikes >= MOST_STRIKES
     }
 
     /// For a sub-agent, whose history starts out fitted.

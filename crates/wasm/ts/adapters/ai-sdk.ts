@@ -92,14 +92,15 @@ export function ctxscopeMiddleware(
   ): Promise<Sent<Result>> {
     const { conversation } = providerFields(params, "ctxscope");
     let translation: Translation<SdkMessage>;
-    return relay.send(
-      () => [
+    return relay.send({
+      read: () => [
         (translation = translated(params, model.modelId)).request,
         { history: translation.request.messages },
       ],
-      conversation === undefined ? undefined : checkedId(conversation),
-      (fitted) => call(fitted ? fittedParams(params, translation, fitted.request) : params),
-    );
+      id: conversation === undefined ? undefined : checkedId(conversation),
+      signal: params.abortSignal,
+      send: (fitted) => call(fitted ? fittedParams(params, translation, fitted.request) : params),
+    });
   }
 
   function end(
@@ -110,7 +111,7 @@ export function ctxscopeMiddleware(
     answeredBy: string | undefined,
   ): void {
     relay.end(sent, () => {
-      const request =
+      const request = (): NeutralRequest =>
         (sent.fit?.[0].request as NeutralRequest | undefined) ?? translated(params, model.modelId).request;
       const reply = (content as Fields[]).filter(({ type }) =>
         ["text", "tool-call"].includes(type as string),

@@ -1,12 +1,13 @@
 // One window for each conversation that an adapter serves.
 import { CtxscopeError } from "../errors.js";
 import { createWindow } from "../window/create.js";
-import type { Fitted, WindowOptions } from "../window/options.js";
+import type { Fitted, Summarize, WindowOptions, WindowState } from "../window/options.js";
 import type { Store } from "../window/store.js";
 import { FETCH_TOOL, memoryTools, type MemoryTools } from "../window/tools.js";
 import type { ContextWindow } from "../window/window.js";
-import { digest, earlierLengths, spoken } from "./histories.js";
+import { digest, earlierLengths, isReply, spoken } from "./histories.js";
 import { Recent } from "./recent.js";
+import { parsedEntry, shelfOf } from "./shelf.js";
 
 /** Whose request it is. */
 export interface Caller {
@@ -25,13 +26,23 @@ export interface Seat extends Omit<Caller, "history"> {
 interface Held {
   window: ContextWindow;
   model: string | undefined;
-  /** Its state as it was last saved or loaded. One without an ID is not saved until it has something to lose. */
+  /** Its state as it was last saved or loaded. It is not saved until it has something to lose. */
   saved: string | undefined;
   /** About what it keeps in memory of its last request. */
   bytes: number;
+  breakerOpened: number | undefined;
 }
 
-const [LIVE_BYTES, STATE_BYTES] = [64 << 20, 64 << 20];
+/** What the windows of one ID share. */
+interface Shared {
+  version: 1;
+  notes: string[];
+  /** The keys of those that have offloaded something. */
+  windows: string[];
+}
+
+const LIVE_BYTES = 64 << 20;
+const [SUMMARY_MS, BREAKER_MS] = [5 * 60_000, 10 * 60_000];
 const [WINDOW_BYTES, BYTES_A_TOKEN] = [16 << 10, 6];
 
 export function checkedId(id: unknown): string {
@@ -41,18 +52,28 @@ export function checkedId(id: unknown): string {
   });
 }
 
-function boundedStore(): Store {
-  const states = new Recent<string>(STATE_BYTES);
-  return {
-    get: (key) => states.get(key),
-    set: (key, text) => states.set(key, text, text.length),
-    delete: (key) => states.take(key),
+/** A summariser that never answers would hold up its conversation for good. */
+function withDeadline(summarize: Summarize): Summarize {
+  return (request) => {
+    let timer: ReturnType<typeof setTimeout>;
+    const late = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error("it took over five minutes.")), SUMMARY_MS);
+    });
+    return Promise.race([(async () => summarize(request))(), late]).finally(() => clearTimeout(timer));
   };
+}
+
+/** Nobody else can reach an adapter's window to reset its breaker. */
+function restBreaker(held: Held): void {
+  if (!held.window.isBreakerOpen) return void (held.breakerOpened = undefined);
+  if (Date.now() - (held.breakerOpened ??= Date.now()) >= BREAKER_MS) held.window.resetBreaker();
 }
 
 /**
  * A conversation without an ID is filed under a hash of its history, so that only a request which already holds that
  * history can reach its state. The last message is left out: callers add reminders to it that they do not keep.
+ *
+ * Sub-agents and side calls often carry their parent's ID, so an ID has a window for each first reply.
  */
 export class Conversations {
   readonly #options: WindowOptions;
@@ -61,7 +82,7 @@ export class Conversations {
   readonly #turns = new Map<string, Promise<unknown>>();
 
   constructor(options: WindowOptions) {
-    [this.#options, this.#states] = [options, options.store ?? boundedStore()];
+    [this.#options, this.#states] = [options, shelfOf(options.store)];
   }
 
   async fit<Request extends object>(
@@ -70,12 +91,21 @@ export class Conversations {
   ): Promise<[Fitted<Request>, Seat]> {
     const messages = spoken(history);
     const keyAt = (length: number): Promise<string> => digest(messages.slice(0, Math.max(1, length - 1)));
-    const seat = { id, model, key: await (id === undefined ? keyAt(messages.length) : digest({ id })) };
+    const reply = messages.find(isReply);
+    const key = await (id === undefined
+      ? keyAt(messages.length)
+      : digest({ id, opening: reply ?? messages[0] }));
+    const [seat, shared] = [{ id, model, key }, id === undefined ? undefined : await this.#shared(id)];
     const earlier = id === undefined ? earlierLengths(messages).map((length) => () => keyAt(length)) : [];
     const fitted = await this.#use(seat, earlier, async (held) => {
+      for (const note of shared?.notes ?? []) await held.window.note(note);
+      restBreaker(held);
       const result = await held.window.fit(request);
+      restBreaker(held);
       held.bytes = result.before * BYTES_A_TOKEN;
-      if (result.edits.length > 0) held.saved ??= "";
+      if (result.edits.length > 0 || (shared && reply)) held.saved ??= "";
+      if (id !== undefined && !shared!.windows.includes(key) && held.window.hasOffloaded)
+        await this.#share(id, "windows", key);
       return result;
     });
     return [fitted, seat];
@@ -92,15 +122,34 @@ export class Conversations {
   /** Notes need a store: without one, the states of idle conversations are forgotten. */
   memory(conversation: string): MemoryTools {
     const id = checkedId(conversation);
-    const withWindow = async <T>(work: (window: ContextWindow) => Promise<T>): Promise<T> =>
-      this.#use({ id, key: await digest({ id }) }, [], ({ window }) => work(window));
+    const fetch = async (stored: string): Promise<string | undefined> => {
+      for (const key of (await this.#shared(id)).windows.toReversed()) {
+        const text = await this.#use({ id, key }, [], ({ window }) => window.fetch(stored));
+        if (text !== undefined) return text;
+      }
+      return undefined;
+    };
     return memoryTools(
-      {
-        fetch: (stored) => withWindow((window) => window.fetch(stored)),
-        note: (text) => withWindow((window) => window.note(text)),
-      },
+      { fetch, note: (text) => this.#share(id, "notes", text) },
       { notes: this.#options.store !== undefined },
     );
+  }
+
+  async #shared(id: string): Promise<Shared> {
+    const key = `shared-${await digest({ id })}`;
+    const text = await this.#states.get(key);
+    return text ? parsedEntry<Shared>(key, text) : { version: 1, notes: [], windows: [] };
+  }
+
+  async #share(id: string, list: "notes" | "windows", item: string): Promise<void> {
+    const key = `shared-${await digest({ id })}`;
+    await this.#inTurn(key, async () => {
+      const shared = await this.#shared(id);
+      await this.#states.set(
+        key,
+        JSON.stringify({ ...shared, [list]: [...new Set([...shared[list], item])] }),
+      );
+    });
   }
 
   /** Works on the window that is filed under the seat's key, or else under an earlier one, and files it under the seat's. */
@@ -115,8 +164,8 @@ export class Conversations {
       const held = found ?? (await this.#open(seat, undefined));
       const hasMoved = from !== seat.key && !!found?.saved;
       const result = await work(held);
-      if (seat.id !== undefined || held.saved !== undefined) {
-        const state = JSON.stringify(held.window.state);
+      if (held.saved !== undefined) {
+        const state = JSON.stringify({ ...held.window.state, breakerOpened: held.breakerOpened });
         if (hasMoved || state !== held.saved)
           await this.#states.set(`state-${seat.key}`, (held.saved = state));
         if (hasMoved) await this.#states.delete?.(`state-${from}`);
@@ -136,16 +185,26 @@ export class Conversations {
   }
 
   async #open({ id, key, model }: Seat, saved: string | undefined): Promise<Held> {
-    const { store, fetchTool = FETCH_TOOL, ...options } = this.#options;
+    const { store, summarize, fetchTool = FETCH_TOOL, ...options } = this.#options;
+    const state =
+      saved === undefined
+        ? undefined
+        : parsedEntry<WindowState & Pick<Held, "breakerOpened">>(`state-${key}`, saved);
     const own: Store | undefined = store && {
-      get: (name) => store.get(`${key}-${name}`),
-      set: (name, text) => store.set(`${key}-${name}`, text),
+      get: (name) => this.#states.get(`${key}-${name}`),
+      set: (name, text) => this.#states.set(`${key}-${name}`, text),
       isVolatile: store.isVolatile ?? false,
     };
     // Without an ID no tool could find the conversation, so nothing is offloaded.
     const memory = id === undefined ? {} : { store: own, fetchTool };
-    const window = await createWindow({ ...options, ...memory, model: options.model ?? model, state: saved });
-    return { window, model, saved, bytes: 0 };
+    const window = await createWindow({
+      ...options,
+      ...memory,
+      model: options.model ?? model,
+      summarize: summarize && withDeadline(summarize),
+      state,
+    });
+    return { window, model, saved, bytes: 0, breakerOpened: state?.breakerOpened };
   }
 
   #inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {

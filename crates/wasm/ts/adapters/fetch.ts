@@ -14,6 +14,7 @@ export type * from "./options.js";
 export const CONVERSATION_HEADER = "x-ctxscope-conversation";
 
 const MODEL_CALL = /(\/messages|\/chat\/completions|\/responses|:(stream)?(generateContent|rawPredict))\/?$/i;
+const COMMON_PATH = /\/(messages|responses)\/?$/i;
 /** Of a response; the rest is passed on unrecorded. */
 const MAX_RECORDED_CHARS = 64 << 20;
 
@@ -38,15 +39,18 @@ async function modelCall(
   const request = typeof input === "object" && "method" in input ? input : undefined;
   const address = request?.url ?? String(input);
   if ((init?.method ?? request?.method)?.toUpperCase() !== "POST") return undefined;
-  if (!MODEL_CALL.test(address.split(/[?#]/, 1)[0]!)) return undefined;
-  const given = init?.body ?? (await request?.clone().text());
+  const path = address.split(/[?#]/, 1)[0]!;
+  if (!MODEL_CALL.test(path)) return undefined;
+  const given =
+    init?.body instanceof Blob ? await init.body.text() : (init?.body ?? (await request?.clone().text()));
   const body =
     ArrayBuffer.isView(given) || given instanceof ArrayBuffer ? new TextDecoder().decode(given) : given;
   // Another API may have such a path, and what it is sent is not ours to record.
   const isCall =
     typeof body === "string" &&
     /^\s*\{/.test(body) &&
-    /"(messages|input|contents|previous_response_id)"\s*:/.test(body);
+    /"(messages|input|contents|previous_response_id)"\s*:/.test(body) &&
+    (!COMMON_PATH.test(path) || /"(model|anthropic_version|previous_response_id|prompt)"\s*:/.test(body));
   return isCall ? { url: new URL(address, globalThis.location?.href), body } : undefined;
 }
 
@@ -97,7 +101,7 @@ function watched(relay: Relay, sent: Sent<Response>, { url, body }: Call): Respo
     () =>
       relay.end(sent, () => ({
         url: url.origin + url.pathname,
-        request: body,
+        request: () => body,
         status: response.status,
         response: text,
       })),
@@ -127,16 +131,24 @@ export function wrapFetch({ fetch: inner, ...options }: FetchOptions = {}): Wrap
     if (!call) return send(input, init);
     let body = call.body;
     try {
-      const sent = await relay.send(
-        () => parsed(call),
-        id === undefined ? undefined : checkedId(id),
-        (fitted) => {
+      const sent = await relay.send({
+        read() {
+          if (!headers.get("authorization")?.startsWith("AWS4-")) return parsed(call);
+          return void relay.notice(
+            "A request was sent without a budget, since a change would break its AWS signature.",
+            id,
+          );
+        },
+        id: id === undefined ? undefined : checkedId(id),
+        signal: given?.signal ?? (input as Partial<Request>).signal,
+        send(fitted) {
           const own = fitted ? withFitted(init, headers, fitted) : init;
           body = fitted ? (own!.body as string) : body;
           return send(input, own);
         },
-        async (response) => ([400, 413].includes(response.status) ? response.clone().text() : undefined),
-      );
+        refusalOf: async (response: Response) =>
+          [400, 413].includes(response.status) ? response.clone().text() : undefined,
+      });
       return watched(relay, sent, { url: call.url, body });
     } catch (error) {
       if (error instanceof CtxscopeError) return refusal(error);

@@ -4,6 +4,7 @@ import {
   SystemMessage,
   type AIMessage,
   type BaseMessage,
+  type ChatMessage,
   type ToolMessage,
 } from "@langchain/core/messages";
 import { editedParts, mediaPart, type Fields, type Spelling } from "./neutral.js";
@@ -41,7 +42,9 @@ export const LANGCHAIN_SPELLING: Spelling<BaseMessage> = {
       };
       return { role: "user", parts: [status === "error" ? { ...result, is_error: true } : result] };
     }
-    if (message.type !== "ai") return { role: message.type === "system" ? "system" : "user", parts };
+    const role = message.type === "generic" ? (message as ChatMessage).role : message.type;
+    if (role !== "ai" && role !== "assistant")
+      return { role: ["system", "developer"].includes(role) ? "system" : "user", parts };
     const { tool_calls = [], invalid_tool_calls = [] } = message as AIMessage;
     const calls = [...tool_calls, ...invalid_tool_calls].map(({ id, name, args }) => ({
       type: "tool_use",

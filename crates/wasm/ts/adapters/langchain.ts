@@ -2,6 +2,7 @@
 import { SystemMessage, type AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { tool, type StructuredToolInterface } from "@langchain/core/tools";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { createMiddleware, type AgentMiddleware, type ModelRequest } from "langchain";
 import { checkedId } from "./conversations.js";
 import { blocksOf, LANGCHAIN_SPELLING } from "./langchain-messages.js";
@@ -16,7 +17,9 @@ export interface CtxscopeMiddleware extends AgentMiddleware, Pick<Adapter<never>
   memory(): StructuredToolInterface[];
 }
 
-type Request = Pick<ModelRequest, "model" | "messages" | "systemMessage" | "tools" | "modelSettings">;
+type Request = Pick<ModelRequest, "model" | "messages" | "systemMessage" | "tools" | "modelSettings"> & {
+  responseFormat?: unknown;
+};
 
 /** Turning a schema into JSON is slow, and an agent keeps its tools. */
 const definitions = new WeakMap<object, Fields>();
@@ -27,12 +30,23 @@ function definitionOf(given: Request["tools"][number]): Fields {
   return definitions.get(given)!;
 }
 
+/** A schema, a strategy that holds one, or a list of either. */
+function formatOf(given: object): Fields {
+  if (!definitions.has(given)) {
+    const schemas = ([given].flat() as Fields[]).map((each) => toJsonSchema((each.schema ?? each) as Fields));
+    const schema = schemas.length === 1 ? schemas[0] : { anyOf: schemas };
+    definitions.set(given, { type: "json_schema", json_schema: { name: "response", schema } });
+  }
+  return definitions.get(given)!;
+}
+
 function translated({
   model,
   messages,
   systemMessage,
   tools,
   modelSettings,
+  responseFormat,
 }: Request): Translation<BaseMessage> {
   // A model that was named by a string is made only when it is called.
   const own = model as unknown as Fields;
@@ -44,6 +58,7 @@ function translated({
     ),
     thinking: fields.thinking,
     cache_control: fields.cache_control,
+    response_format: responseFormat ? formatOf(responseFormat as object) : undefined,
   };
   return new Translation(LANGCHAIN_SPELLING, [systemMessage, ...messages], settings, tools.map(definitionOf));
 }
@@ -73,18 +88,20 @@ export function ctxscopeMiddleware(options: AdapterOptions = {}): CtxscopeMiddle
     async wrapModelCall(request, handler) {
       const thread = request.runtime.configurable?.thread_id;
       let translation: Translation<BaseMessage>;
-      const sent = await relay.send(
-        () => [(translation = translated(request)).request, { history: translation.request.messages }],
-        thread === undefined ? undefined : checkedId(thread),
-        async (fitted) => handler(fitted ? fittedRequest(request, translation, fitted.request) : request),
-      );
+      const sent = await relay.send({
+        read: () => [(translation = translated(request)).request, { history: translation.request.messages }],
+        id: thread === undefined ? undefined : checkedId(thread),
+        signal: request.runtime.signal,
+        send: async (fitted) =>
+          handler(fitted ? fittedRequest(request, translation, fitted.request) : request),
+      });
       relay.end(sent, () => {
         // With a response format, the reply comes with its parsed form.
         const reply = ((sent.result as { messages?: AIMessage[] }).messages?.[0] ?? sent.result) as AIMessage;
         const { usage_metadata: usage, response_metadata: about } = reply;
         const { cache_read: read, cache_creation: written } = usage?.input_token_details ?? {};
         return neutralExchange(
-          (sent.fit?.[0].request as NeutralRequest | undefined) ?? translated(request).request,
+          () => (sent.fit?.[0].request as NeutralRequest | undefined) ?? translated(request).request,
           about.model_name ?? about.model,
           LANGCHAIN_SPELLING.read(reply).parts,
           {

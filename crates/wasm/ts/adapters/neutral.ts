@@ -71,7 +71,7 @@ export class Translation<Message> {
   }
 
   /** Those that were not edited are the caller's own objects. */
-  messagesOf(fitted: NeutralRequest): Message[] {
+  messagesOf({ system, ...fitted }: NeutralRequest): Message[] {
     if (Object.keys(fitted).some((key) => !(key in this.request)))
       throw unsupported("sets a provider's own options");
     const restored = (message: Placed): Message[] => {
@@ -85,7 +85,11 @@ export class Translation<Message> {
         ...unseen,
       ];
     };
-    return [...this.#leading, ...fitted.messages.flatMap(restored)];
+    // For Claude, a pin goes into a field of its own if there is no system message to hold it.
+    const pins = ([system ?? []].flat() as (string | Fields)[]).map((block) =>
+      this.#spelling.create("system", typeof block === "string" ? block : (block.text as string)),
+    );
+    return [...this.#leading, ...pins, ...fitted.messages.flatMap(restored)];
   }
 
   /** Without `rewrite`, tools can only be put in another order. */
@@ -136,7 +140,7 @@ export function editedParts<Part>(
 }
 
 export function neutralExchange(
-  request: NeutralRequest,
+  requestOf: () => NeutralRequest,
   model: unknown,
   reply: (Fields | undefined)[],
   billed: Billed,
@@ -151,14 +155,17 @@ export function neutralExchange(
           cache_creation_input_tokens: billed.written,
           completion_tokens_details: { reasoning_tokens: billed.reasoning },
         };
-  const json = JSON.stringify(request);
-  // Something nearer the wire may set the cache markers, which only the bill shows.
-  const isMarkedLater =
-    String(request.model).includes("claude") &&
-    (billed.read || billed.written) &&
-    !json.includes('"cache_control"');
   return {
-    request: isMarkedLater ? JSON.stringify({ ...request, cache_control: { type: "ephemeral" } }) : json,
+    request() {
+      const request = requestOf();
+      const json = JSON.stringify(request);
+      // Something nearer the wire may set the cache markers, which only the bill shows.
+      const isMarkedLater =
+        String(request.model).includes("claude") &&
+        (billed.read || billed.written) &&
+        !json.includes('"cache_control"');
+      return isMarkedLater ? JSON.stringify({ ...request, cache_control: { type: "ephemeral" } }) : json;
+    },
     response: JSON.stringify({ model, content: reply.filter(Boolean), usage }),
   };
 }

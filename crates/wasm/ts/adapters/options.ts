@@ -1,3 +1,4 @@
+import { CtxscopeError } from "../errors.js";
 import type { Break, CacheUse, CallReport, FitReport, HitRateFall } from "../generated/types.js";
 import type { WindowOptions } from "../window/options.js";
 
@@ -38,4 +39,42 @@ export interface Adapter<Tools> {
   memory(conversation: string): Tools;
   /** Resolves once the calls that have ended are recorded and reported. Await it before a process is ended or frozen. */
   flush(): Promise<void>;
+}
+
+/** Whether each turns the window on. */
+const OPTIONS: Record<keyof AdapterOptions, boolean> = {
+  record: false,
+  onCall: false,
+  onAlert: false,
+  model: false,
+  tokenizer: false,
+  config: false,
+  budget: true,
+  policy: true,
+  contextWindow: true,
+  outputTokens: true,
+  keep: true,
+  retrieved: true,
+  repeatable: true,
+  fetchTool: true,
+  openLoop: true,
+  summarize: true,
+  store: true,
+};
+
+/** Refuses a mistyped option at once, and not on the first call. */
+export function asksForWindow(options: AdapterOptions): boolean {
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(OPTIONS, name))
+      throw new CtxscopeError("badInput", `There is no option ${name}.`, { path: name });
+    const isCallback = ["record", "onCall", "onAlert", "summarize"].includes(name);
+    if (isCallback && typeof value !== "function" && !(name === "record" && typeof value === "string"))
+      throw new CtxscopeError(
+        "badInput",
+        `${name} must be ${name === "record" ? "a path or " : ""}a function.`,
+        { path: name },
+      );
+  }
+  return given.some(([name]) => OPTIONS[name as keyof AdapterOptions]);
 }

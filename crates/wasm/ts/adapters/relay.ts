@@ -1,16 +1,27 @@
 // What all adapters do: fit a request, send it, and afterwards learn from it, record it and report on it.
 import { loadEngine } from "../engine.js";
-import { guarded, messageOf } from "../errors.js";
+import { BudgetError, guarded, messageOf } from "../errors.js";
 import type { Fitted } from "../window/options.js";
 import { attributesOf } from "./attributes.js";
 import { Conversations, type Caller, type Seat } from "./conversations.js";
 import { historyOf } from "./histories.js";
 import { Monitor } from "./monitor.js";
-import type { AdapterOptions, Alert, LiveBreak } from "./options.js";
+import { asksForWindow, type AdapterOptions, type Alert, type LiveBreak } from "./options.js";
 import { fileRecorder } from "./recorder.js";
 
 /** How often a request that the provider finds too long is trimmed further and sent again. */
 const RETRIES = 3;
+
+export interface Call<Request, Result> {
+  /** Undefined for a request that must not be changed. */
+  read(): [request: Request, caller: Omit<Caller, "id">] | undefined;
+  id: string | undefined;
+  signal: AbortSignal | null | undefined;
+  /** It is given nothing if the request goes as it is. */
+  send(fitted: Fitted<Request> | undefined): PromiseLike<Result>;
+  /** For a result that may be an error: its text, if it is one. */
+  refusalOf?: (result: Result) => Promise<string | undefined>;
+}
 
 export interface Sent<Result> {
   result: Result;
@@ -24,8 +35,8 @@ export interface Sent<Result> {
 export interface Exchange {
   /** Without its query and credentials. */
   url?: string;
-  /** JSON. */
-  request: string;
+  /** Gives JSON. That can be slow, so it is asked for only once the caller has had the reply. */
+  request: () => string;
   status?: number;
   /** A body's JSON, or a stream of events. */
   response: string;
@@ -36,6 +47,16 @@ function warnOnce(): (alert: Alert) => void {
   return ({ title, message }) => {
     if (told.size < 100 && told.size < told.add(title).size) console.warn(`ctxscope: ${message}`);
   };
+}
+
+/** The work goes on, so that a summary that is being paid for serves the next request. */
+function untilAborted<T>(work: Promise<T>, signal: AbortSignal | null | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
 }
 
 async function wholeBody(response: string): Promise<unknown> {
@@ -59,30 +80,36 @@ export class Relay {
   readonly #onAlert: (alert: Alert) => unknown;
   #reporting: Promise<void> = Promise.resolve();
 
-  constructor({ record, onCall, onAlert = warnOnce(), ...window }: AdapterOptions) {
+  constructor(options: AdapterOptions) {
+    const { record, onCall, onAlert = warnOnce(), ...window } = options;
     this.conversations = new Conversations(window);
-    const { model: _, tokenizer: _1, config: _2, ...ofWindow } = window;
-    this.fits = Object.values(ofWindow).some((option) => option !== undefined);
+    this.fits = asksForWindow(options);
     this.#monitor = new Monitor(window);
     this.#record = typeof record === "string" ? fileRecorder(record) : record;
     [this.#onCall, this.#onAlert] = [onCall, onAlert];
   }
 
-  /**
-   * @param send Is given nothing if there is no window.
-   * @param refusalOf For a result that may be an error: its text, if it is one.
-   */
-  async send<Request extends object, Result>(
-    read: () => [request: Request, caller: Omit<Caller, "id">],
-    id: string | undefined,
-    send: (fitted: Fitted<Request> | undefined) => PromiseLike<Result>,
-    refusalOf?: (result: Result) => Promise<string | undefined>,
-  ): Promise<Sent<Result>> {
+  async send<Request extends object, Result>({
+    read,
+    id,
+    signal,
+    send,
+    refusalOf,
+  }: Call<Request, Result>): Promise<Sent<Result>> {
     const given = this.fits ? read() : undefined;
+    // The provider holds the history, so there is nothing here to trim, and no reason to fail the call.
+    const passOn = (error: unknown): undefined => {
+      if (!(error instanceof BudgetError && error.code === "serverHeld")) throw error;
+      this.notice(
+        `A request was sent without a budget. ${error.message} With OpenAI's Responses API, set store to false.`,
+        id,
+      );
+    };
     for (let retries = RETRIES; ; retries--) {
-      const fit = given && (await this.conversations.fit(given[0], { ...given[1], id }));
-      for (const message of fit?.[0].notices ?? [])
-        this.#alert({ kind: "notice", title: message.replace(/\d[\d,]*/g, "N"), message, conversation: id });
+      const fit =
+        given &&
+        (await untilAborted(this.conversations.fit(given[0], { ...given[1], id }), signal).catch(passOn));
+      for (const message of fit?.[0].notices ?? []) this.notice(message, id);
       const mayRetry = async (error: unknown): Promise<boolean> =>
         !!fit && retries > 0 && error !== undefined && this.conversations.recover(fit[1], fit[0], error);
       const time = new Date();
@@ -98,6 +125,10 @@ export class Relay {
     }
   }
 
+  notice(message: string, conversation: string | undefined): void {
+    this.#alert({ kind: "notice", title: message.replace(/\d[\d,]*/g, "N"), message, conversation });
+  }
+
   /** Returns at once, and never throws. */
   end(sent: Sent<unknown>, exchange: () => Exchange): void {
     const fail = (cause: unknown): void =>
@@ -109,19 +140,19 @@ export class Relay {
         conversation: sent.id,
       });
     // The bill must reach the window before the next request does. All else waits until the caller has had the reply.
-    const learned = (async (): Promise<[Exchange, unknown]> => {
+    const learned = (async (): Promise<[Exchange, string, unknown]> => {
       const ended = exchange();
       const body = await wholeBody(ended.response);
       if (sent.fit) await this.conversations.observe(sent.fit[1], sent.fit[0], body).catch(fail);
       await new Promise((resolve) => setTimeout(resolve));
-      return [ended, body];
+      return [ended, ended.request(), body];
     })().catch(fail);
     this.#reporting = this.#reporting.then(async () => {
-      const [ended, body] = (await learned) ?? [];
-      if (!ended) return;
-      const line = lineOf(sent, ended, body);
+      const [ended, request, body] = (await learned) ?? [];
+      if (!ended || !request) return;
+      const line = lineOf(sent, ended, request, body);
       await this.#write(line).catch(fail);
-      if ((ended.status ?? 200) < 400) await this.#report(sent, ended, line).catch(fail);
+      if ((ended.status ?? 200) < 400) await this.#report(sent, request, line).catch(fail);
     });
   }
 
@@ -136,10 +167,10 @@ export class Relay {
 
   async #report(
     { id: conversation, fit: fitting }: Sent<unknown>,
-    exchange: Exchange,
+    json: string,
     line: string,
   ): Promise<void> {
-    const request = JSON.parse(exchange.request) as { model?: unknown };
+    const request = JSON.parse(json) as { model?: unknown };
     const judged = await this.#monitor.judge(line, historyOf(request), conversation);
     if (!judged) return;
     const { request: _, ...fit } = fitting?.[0] ?? {};
@@ -180,7 +211,8 @@ export class Relay {
 /** The request goes in as it was sent, but for its line breaks, which JSON has only between values. */
 function lineOf(
   { time, answered }: Sent<unknown>,
-  { url, request, status = 200 }: Exchange,
+  { url, status = 200 }: Exchange,
+  request: string,
   body: unknown,
 ): string {
   const response = JSON.stringify({ status_code: status, timestamp: answered, body });

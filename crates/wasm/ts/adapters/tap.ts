@@ -5,7 +5,7 @@ export function tapped<Chunk>(
   onEnd: () => void,
 ): ReadableStream<Chunk> {
   const reader = stream.getReader();
-  let isOver = false;
+  let [isOver, isCancelled] = [false, false];
   const end = (): void => {
     if (!isOver) onEnd();
     isOver = true;
@@ -16,12 +16,12 @@ export function tapped<Chunk>(
     {
       async pull(output) {
         const next = await reader.read();
-        if (isOver) return;
+        if (isCancelled) return;
         if (next.done) return (end(), output.close());
         see(next.value);
         output.enqueue(next.value);
       },
-      cancel: (reason) => (end(), reader.cancel(reason)),
+      cancel: (reason) => ((isCancelled = true), end(), reader.cancel(reason)),
     },
     { highWaterMark: 0 },
   );

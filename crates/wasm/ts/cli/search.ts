@@ -42,7 +42,7 @@ function stayRow({ firstCall: { thread, number }, depths, removedBy }: Stay): st
 function searchText({ blockCount, blocks, calls, stays }: Search, all: number): string[] {
   if (blockCount === 0) return ["The text is not in the log."];
   const excerpt = ([before, match, after]: string[]): string =>
-    `${[...before!].slice(-20).join("")}${match}${after}`;
+    `${before!.replace(/^.+(.{19})$/su, "…$1")}${match}${after}`;
   return [
     `${bold(`In the window of ${whole(calls)} of ${plural(all, "call")}`)}  ${dim("0% deep is its start, 100% its end")}`,
     "",

@@ -43,6 +43,10 @@ export class Memory {
     return [...this.#notes.durable, ...this.#notes.run, ...this.#notes.window];
   }
 
+  get hasOffloaded(): boolean {
+    return this.#ids.size > 0;
+  }
+
   async loadDurableNotes(): Promise<void> {
     this.#notes.durable = JSON.parse((await this.#store?.get(NOTES_KEY)) ?? "[]") as string[];
   }

@@ -71,7 +71,10 @@ export function base64(own: Bytes): string {
     own instanceof ArrayBuffer
       ? new Uint8Array(own)
       : new Uint8Array(own.buffer, own.byteOffset, own.byteLength);
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += 8192)
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192)) as string;
+  return btoa(binary);
 }
 
 function withBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {

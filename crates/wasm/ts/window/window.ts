@@ -123,6 +123,16 @@ export class ContextWindow {
     return this.#memory.note(text, scope);
   }
 
+  /** Whether extracts stand in for the summariser, until `resetBreaker`. */
+  get isBreakerOpen(): boolean {
+    return !!this.#options.summarize && this.#fitter.engine.isBreakerOpen(this.#edits);
+  }
+
+  /** @internal */
+  get hasOffloaded(): boolean {
+    return this.#memory.hasOffloaded;
+  }
+
   /** Lets the summariser be called again after three failures in a row. */
   resetBreaker(): void {
     this.#edits = JSON.stringify({ ...(JSON.parse(this.#edits) as object), strikes: 0 });

@@ -12,7 +12,6 @@ use crate::budget::{
 use crate::mask::mask_start;
 use crate::{Result, Role};
 
-const STRIKES: u32 = 3;
 /// A window that needs another summary within this many calls was full again at once.
 const AT_ONCE: usize = 1;
 const RETRIES_WHEN_TOO_LONG: usize = 3;
@@ -41,7 +40,7 @@ struct Brief<'s> {
 impl<'a> Planner<'a> {
     /// None if there is none, or its breaker is open.
     pub(super) fn summarizer(&self) -> Option<&'a Caller> {
-        self.setting.summarizer.filter(|_| self.state.strikes < STRIKES)
+        self.setting.summarizer.filter(|_| !self.state.is_breaker_open())
     }
 
     fn allowance(&self, stage: &Stage, layout: &Layout) -> i64 {
@@ -213,7 +212,7 @@ impl<'a> Planner<'a> {
             }
         }
         if self.setting.summarizer.is_some() && self.summarizer().is_none() {
-            self.notice("The breaker is open, after three summaries in a row that failed or left no room. Extracts stand in until resetBreaker() is called.");
+            self.notice("The breaker is open, after three summaries in a row that failed or left no room. Extracts stand in until it is reset.");
         }
         let lines = extract(&brief.passages, brief.max_tokens, i32::MIN, self.texts)?;
         if is_worth_a_call && self.setting.summarizer.is_none() {
