@@ -110,11 +110,15 @@ await repeated("50,000 calls: search", async (run) => {
 });
 await many.close();
 
-const [replayed] = await opened(file(1000));
+const [replayed] = await opened(grown(corpus("claude-code/v2.0.55-flat-agent/session.jsonl"), 10));
 await press(replayed, "Replay policies");
 await replayed.locator(".replay-columns table").first().waitFor();
 await repeated("1,000 calls: another budget for every policy", async (run) => {
-  await replayed.getByLabel("Budget").fill(`${40 + run}k`);
+  await replayed.getByLabel("Budget").fill(`${100 + 10 * run}k`);
   return timed(replayed, "keydown", ".replay-columns tbody", () => replayed.keyboard.press("Enter"));
 });
+await replayed.getByRole("slider").focus();
+await repeated("1,000 calls: another setting of one policy", () =>
+  timed(replayed, "keydown", ".replay-columns tbody", () => replayed.keyboard.press("ArrowRight")),
+);
 await Promise.all([browser.close(), site.close()]);

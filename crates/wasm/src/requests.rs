@@ -24,12 +24,12 @@ impl Requests {
     #[wasm_bindgen(constructor)]
     pub fn new(file: HostFile, model: Option<String>) -> JsResult<Self> {
         let file = HostFiles(vec![file]);
-        let read = if cfg!(feature = "full") {
-            ctxscope_import::import_requests
-        } else {
-            ctxscope_import::read_requests
+        // Telling formats apart is slow, and serves only to say what is wrong.
+        let read = match ctxscope_import::read_requests(&file) {
+            Err(_) if cfg!(feature = "full") => ctxscope_import::import_requests(&file),
+            read => read,
         };
-        Ok(Self { transcript: to_js(read(&file))?, file, model, open: None })
+        Ok(Self { transcript: to_js(read)?, file, model, open: None })
     }
 
     #[wasm_bindgen(js_name = missingVocabularies)]

@@ -205,7 +205,15 @@ impl Traits {
                 false => word.chars().filter(|c| !c.is_ascii() && c.is_alphabetic()).count().div_ceil(2),
             };
         }
-        let symbols = line.bytes().filter(|byte| b"{}()[]<>=;|\"".contains(byte)).count();
+        let symbols = line
+            .bytes()
+            .filter(|byte| {
+                matches!(
+                    byte,
+                    b'{' | b'}' | b'(' | b')' | b'[' | b']' | b'<' | b'>' | b'=' | b';' | b'|' | b'"'
+                )
+            })
+            .count();
         traits.is_statement = plain >= 3 && plain * 2 >= words && symbols * 2 <= plain;
         let letters = line.bytes().filter(|byte| !byte.is_ascii_digit()).take(12);
         traits.shape = letters.fold(0, |shape, byte| shape.wrapping_mul(31).wrapping_add(byte.into()));

@@ -47,12 +47,12 @@ impl Layout {
                 before.is_some_and(|before| before.role == Role::Assistant || before.is_server_side);
             let follows_step = layout.units.last().is_some_and(|unit| unit.kind == UnitKind::Step);
             if piece.is_prompt()
-                && piece.kind == Kind::Text
+                && matches!(piece.kind, Kind::Text)
                 && layout.task.replace(piece.message) != Some(piece.message)
             {
                 turn += 1;
             }
-            if piece.kind == Kind::ToolCall {
+            if matches!(piece.kind, Kind::ToolCall) {
                 called.extend(piece.call_id.as_deref().map(|id| (id, place)));
             } else {
                 layout.calls[place] = piece.call_id.as_deref().and_then(|id| called.remove(id));
@@ -70,7 +70,7 @@ impl Layout {
                 system_leads_reply
                     && place > preamble
                     && piece.role == Role::System
-                    && piece.kind == Kind::System
+                    && matches!(piece.kind, Kind::System)
             };
             // Such a system message makes one step with its reply.
             let (kind, joins) = match before.is_some_and(is_aside) && piece.role != Role::User {

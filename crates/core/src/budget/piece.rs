@@ -143,7 +143,7 @@ impl Piece {
 
     /// Whether a model that forgets its thinking between turns does so here.
     pub fn ends_loop(&self) -> bool {
-        self.role == Role::User && self.kind == Kind::Text
+        self.role == Role::User && matches!(self.kind, Kind::Text)
     }
 
     pub fn bucket(&self) -> Bucket {

@@ -161,14 +161,12 @@ impl<'a> Planner<'a> {
     }
 
     async fn run_stages(&mut self, can_fit: bool) -> Result<()> {
-        let (setting, layout) = (self.setting, self.layout());
-        let refill = setting.policy.refill();
-        let batch = Goal::of_budget(&self.sizes(&layout), &self.limits, refill);
+        let (setting, mut layout) = (self.setting, self.layout());
+        let (refill, mut sizes) = (setting.policy.refill(), self.sizes(&layout));
+        let batch = Goal::of_budget(&sizes, &self.limits, refill);
         // An edit would cost the loop its thinking, so it waits for the loop's end as long as the request fits.
         let waits = self.has_bound_loop(&layout) && !self.is_over();
         for stage in &setting.policy.stages {
-            let layout = self.layout();
-            let sizes = self.sizes(&layout);
             let goal = match stage.when() {
                 _ if waits && !matches!(stage.action, Action::Offload | Action::TakeNotes) => continue,
                 When::Always => Goal::UTMOST,
@@ -184,10 +182,15 @@ impl<'a> Planner<'a> {
             };
             let shortfall = goal.shortfall(&sizes);
             if shortfall.remains() {
+                let before = (self.state.edits.len(), self.view.total());
                 self.run_stage(stage, &layout, shortfall).await?;
+                if before != (self.state.edits.len(), self.view.total()) {
+                    layout = self.layout();
+                    sizes = self.sizes(&layout);
+                }
             }
         }
-        self.report_slots();
+        self.report_slots(&sizes);
         Ok(())
     }
 
@@ -279,8 +282,7 @@ impl<'a> Planner<'a> {
         self.broken_from = usize::MAX;
     }
 
-    fn report_slots(&mut self) {
-        let sizes = self.sizes(&self.layout());
+    fn report_slots(&mut self, sizes: &Sizes) {
         for class in Class::ALL {
             let size = sizes.classes[class as usize];
             if let Some(slot) = self.limits.slots[class as usize].filter(|&slot| size > slot) {

@@ -13,7 +13,7 @@ pub fn terms(text: &str) -> impl Iterator<Item = u64> {
                 || word.windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()))
     };
     text.as_bytes()
-        .split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte))
+        .split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'-'))
         .filter(is_term)
         .map(xxh3_64)
 }

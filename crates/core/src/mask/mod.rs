@@ -78,7 +78,7 @@ pub fn mask(text: &str) -> String {
         }
         let (start, cued_until) = (text[..cue].rfind('\n').map_or(0, |at| at + 1), line_end(cue));
         let next = text.len() - text[cued_until..].trim_start().len();
-        let end = line_end(text.ceil_char_boundary((next + REACH).min(text.len())));
+        let end = line_end(next + reach(&text[next..]));
         let start = regions.pop_if(|(last, _)| start <= last.end + 1).map_or(start, |(last, _)| last.start);
         regions.push((start..end, cued_until));
     }
@@ -88,6 +88,17 @@ pub fn mask(text: &str) -> String {
         done = region.end;
     }
     masked + &text[done..]
+}
+
+/// The most that could come to `REACH` bytes once it is masked.
+fn reach(text: &str) -> usize {
+    let mut masked = 0;
+    let is_near = |word: &&str| {
+        let before = masked;
+        masked += word.len().min(MASK.len());
+        before < REACH
+    };
+    text.split_inclusive(char::is_whitespace).take_while(is_near).map(str::len).sum()
 }
 
 fn mask_all(text: &str) -> String {

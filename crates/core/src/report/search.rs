@@ -107,7 +107,9 @@ impl Needle {
     }
 
     fn last_in(&self, text: &str) -> Option<std::ops::Range<usize>> {
-        let text = folded(text);
+        // No other character folds to ASCII.
+        let is_ascii = self.0.iter().all(|needle| needle.needle().is_ascii());
+        let text = if is_ascii { text.to_ascii_lowercase() } else { folded(text) };
         self.0.iter().find_map(|needle| {
             needle.find_iter(text.as_bytes()).last().map(|at| at..at + needle.needle().len())
         })

@@ -115,7 +115,10 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
 }
 
 pub fn record_to_count(builder: &mut Builder, json: &str) -> Parsed {
-    let is_of_framework = || [is_langchain, is_ai_sdk].iter().any(|is_of| is_of(&Fields::of(json)));
+    let is_of_framework = || {
+        let fields = Fields::of(json);
+        is_langchain(&fields) || is_ai_sdk(&fields)
+    };
     match *builder.wire.of_framework.get_or_insert_with(is_of_framework) {
         true => add(builder, &chat_request(&serde_json::from_str(json)?).to_string(), Mode::Requests),
         false => add(builder, json, Mode::Requests),

@@ -5,6 +5,7 @@ mod breaks;
 mod look_alikes;
 mod policy;
 mod rates;
+mod suffixes;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -3,6 +3,7 @@
 //! Tokens that an avoidable break lost are priced as read. The rest of their cost is the break's, so a block and a
 //! break never claim the same dollar.
 
+use super::suffixes::Suffixes;
 use crate::report::Analysis;
 use crate::{CallId, ContextId, EMPTY, Usage};
 
@@ -53,10 +54,13 @@ impl Rates {
                 .for_each(|(node, &tokens)| node.tokens = node.tokens.max(tokens.into()));
         }
         let mut run_usd = None;
+        let mut fresh = Suffixes::new(
+            transcript.nodes.iter().zip(&nodes).skip(1).map(|(node, rate)| (node.parent, rate.tokens)),
+        );
         for (id, call) in transcript.calls.iter().enumerate() {
             let price = Price::of(analysis, id);
             price.iter().for_each(|price| *run_usd.get_or_insert(0.0) += price.whole);
-            let Price { least, more, mut fresh_tokens, .. } = price.unwrap_or_default();
+            let Price { least, more, fresh_tokens, .. } = price.unwrap_or_default();
             for part in [call.preamble, call.context] {
                 nodes[part].absorb(&Rate {
                     calls: 1,
@@ -66,15 +70,10 @@ impl Rates {
                     ..unused
                 });
             }
-            for node in transcript.prompt(call) {
-                if fresh_tokens <= 0 {
-                    break;
-                }
-                let node = &mut nodes[node];
-                node.fresh_usd += more * (fresh_tokens as f64 / node.tokens.max(1) as f64).min(1.0);
-                fresh_tokens -= node.tokens;
-            }
+            let in_preamble = fresh.charge(call.context, fresh_tokens, more);
+            fresh.charge(call.preamble, in_preamble, more);
         }
+        nodes.iter_mut().zip(fresh.rates()).for_each(|(node, usd)| node.fresh_usd = usd);
         // From the leaves up, a span is first only a size.
         for (id, node) in transcript.nodes.iter().enumerate().skip(1).rev() {
             let child = nodes[id];
