@@ -11,21 +11,23 @@ use crate::{package, typescript};
 
 const GENERATED: &str = "crates/wasm/ts/generated";
 
+/// Its name, package, features and profile.
+type Module = [&'static str; 4];
+
+const ENGINES: [Module; 4] = [
+    ["count", "ctxscope-wasm", "", "release"],
+    ["engine", "ctxscope-wasm", "full", "release"],
+    ["open", "ctxscope-wasm", "open", "release"],
+    ["llm", "ctxscope-llm", "", "llm"],
+];
+const PAGES: [Module; 2] = [["page", "ctxscope-web", "", "release"], ["lab", "ctxscope-lab", "", "release"]];
+
 /// Without `with_burn`, the lab can only ask endpoints.
 pub fn all(sh: &Shell, with_burn: bool) -> Result<()> {
     tools::install(sh)?;
-    let mut engines = vec![
-        module(sh, "count", "ctxscope-wasm", "", "release")?,
-        module(sh, "engine", "ctxscope-wasm", "full", "release")?,
-        module(sh, "open", "ctxscope-wasm", "open", "release")?,
-    ];
-    if with_burn {
-        engines.push(module(sh, "llm", "ctxscope-llm", "", "llm")?);
-    }
-    let pages = [
-        module(sh, "page", "ctxscope-web", "", "release")?,
-        module(sh, "lab", "ctxscope-lab", "", "release")?,
-    ];
+    let wanted = if with_burn { &ENGINES[..] } else { &ENGINES[..ENGINES.len() - 1] };
+    let mut engines = modules(sh, wanted.iter().chain(&PAGES))?;
+    let pages = engines.split_off(wanted.len());
     sh.remove_path("dist")?;
     sh.remove_path(GENERATED)?;
 
@@ -58,8 +60,20 @@ fn copy(sh: &Shell, from: &Path, to: &str, extensions: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// All at once, since linking one uses a single core.
+fn modules<'m>(sh: &Shell, wanted: impl Iterator<Item = &'m Module>) -> Result<Vec<PathBuf>> {
+    std::thread::scope(|scope| {
+        let start = |&each: &Module| {
+            let own = sh.clone();
+            scope.spawn(move || module(&own, each))
+        };
+        let builds: Vec<_> = wanted.map(start).collect();
+        builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
+    })
+}
+
 /// Returns the folder with a WebAssembly module and its bindings.
-fn module(sh: &Shell, name: &str, package: &str, features: &str, profile: &str) -> Result<PathBuf> {
+fn module(sh: &Shell, [name, package, features, profile]: Module) -> Result<PathBuf> {
     // Three engines are one crate, so each needs a target folder of its own to stay built. The pages share Yew.
     let folder = sh.current_dir().join("target/wasm").join(if name == "lab" { "page" } else { name });
     cmd!(sh, "cargo build --profile {profile} --package {package} --features={features} --target {WASM_TARGET} --target-dir {folder}").run()?;
