@@ -82,6 +82,9 @@ function sdkCall({ url, user, steps, id }, middleware, memory = {}) {
   };
 }
 
+const openAi = (url, adapter, id) =>
+  new OpenAI({ baseURL: url, apiKey: SECRET, fetch: adapter, maxRetries: 0, defaultHeaders: named(id) });
+
 export const AGENTS = {
   "Anthropic's SDK": {
     adapter: wrapFetch,
@@ -93,13 +96,7 @@ export const AGENTS = {
   "OpenAI's SDK, Chat": {
     adapter: wrapFetch,
     run({ url, adapter, user, steps, id }) {
-      const client = new OpenAI({
-        baseURL: url,
-        apiKey: SECRET,
-        fetch: adapter,
-        maxRetries: 0,
-        defaultHeaders: named(id),
-      });
+      const client = openAi(url, adapter, id);
       const messages = [
         { role: "system", content: RULES },
         { role: "user", content: task(user, steps) },
@@ -127,13 +124,7 @@ export const AGENTS = {
   "OpenAI's SDK, Responses": {
     adapter: wrapFetch,
     run({ url, adapter, user, steps, id }) {
-      const client = new OpenAI({
-        baseURL: url,
-        apiKey: SECRET,
-        fetch: adapter,
-        maxRetries: 0,
-        defaultHeaders: named(id),
-      });
+      const client = openAi(url, adapter, id);
       const input = [{ role: "user", content: task(user, steps) }];
       const request = {
         model: "gpt-5.4",

@@ -18,6 +18,11 @@ const PEEK_BYTES = 1 << 20;
 type Near = Parameters<typeof inPlace>[0];
 export type OnDisk = Located & { path: string };
 
+/** Our own errors name their file already. */
+function problemWith(name: string, error: unknown): string {
+  return error instanceof CtxscopeError ? error.message : `${name} cannot be read: ${messageOf(error)}`;
+}
+
 export interface Found<File extends Located = Located> {
   /** Each run's own log, then its other files; the latest run first. */
   runs: File[][];
@@ -45,10 +50,7 @@ async function grouped<File extends Near>(
       peeks.push(await unpacked(whole, PEEK_BYTES));
       if (peeks[index] !== whole && peeks[index]!.size >= PEEK_BYTES) partial.add(index);
     } catch (error) {
-      failures.set(
-        index,
-        error instanceof CtxscopeError ? error.message : `${file.name} cannot be read: ${messageOf(error)}`,
-      );
+      failures.set(index, problemWith(file.name, error));
       peeks.push(memoryFile(file.name, []));
     }
   }
@@ -109,9 +111,7 @@ function logsIn(
     try {
       return look();
     } catch (error) {
-      problems.push(
-        error instanceof CtxscopeError ? error.message : `${name} cannot be read: ${messageOf(error)}`,
-      );
+      problems.push(problemWith(name, error));
       return [];
     }
   };

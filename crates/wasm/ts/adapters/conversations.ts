@@ -52,6 +52,10 @@ export function checkedId(id: unknown): string {
   });
 }
 
+async function sharedKey(id: string): Promise<string> {
+  return `shared-${await digest({ id })}`;
+}
+
 /** A summariser that never answers would hold up its conversation for good. */
 function withDeadline(summarize: Summarize): Summarize {
   return (request) => {
@@ -95,7 +99,10 @@ export class Conversations {
     const key = await (id === undefined
       ? keyAt(messages.length)
       : digest({ id, opening: reply ?? messages[0] }));
-    const [seat, shared] = [{ id, model, key }, id === undefined ? undefined : await this.#shared(id)];
+    const [seat, shared] = [
+      { id, model, key },
+      id === undefined ? undefined : await this.#shared(await sharedKey(id)),
+    ];
     const earlier = id === undefined ? earlierLengths(messages).map((length) => () => keyAt(length)) : [];
     const fitted = await this.#use(seat, earlier, async (held) => {
       for (const note of shared?.notes ?? []) await held.window.note(note);
@@ -123,7 +130,7 @@ export class Conversations {
   memory(conversation: string): MemoryTools {
     const id = checkedId(conversation);
     const fetch = async (stored: string): Promise<string | undefined> => {
-      for (const key of (await this.#shared(id)).windows.toReversed()) {
+      for (const key of (await this.#shared(await sharedKey(id))).windows.toReversed()) {
         const text = await this.#use({ id, key }, [], ({ window }) => window.fetch(stored));
         if (text !== undefined) return text;
       }
@@ -135,16 +142,15 @@ export class Conversations {
     );
   }
 
-  async #shared(id: string): Promise<Shared> {
-    const key = `shared-${await digest({ id })}`;
+  async #shared(key: string): Promise<Shared> {
     const text = await this.#states.get(key);
     return text ? parsedEntry<Shared>(key, text) : { version: 1, notes: [], windows: [] };
   }
 
   async #share(id: string, list: "notes" | "windows", item: string): Promise<void> {
-    const key = `shared-${await digest({ id })}`;
+    const key = await sharedKey(id);
     await this.#inTurn(key, async () => {
-      const shared = await this.#shared(id);
+      const shared = await this.#shared(key);
       await this.#states.set(
         key,
         JSON.stringify({ ...shared, [list]: [...new Set([...shared[list], item])] }),

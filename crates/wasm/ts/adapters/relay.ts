@@ -73,7 +73,7 @@ async function wholeBody(response: string): Promise<unknown> {
 
 export class Relay {
   readonly conversations: Conversations;
-  readonly fits: boolean;
+  readonly #fits: boolean;
   readonly #monitor: Monitor;
   readonly #record: ((line: string) => unknown) | undefined;
   readonly #onCall: AdapterOptions["onCall"];
@@ -83,7 +83,7 @@ export class Relay {
   constructor(options: AdapterOptions) {
     const { record, onCall, onAlert = warnOnce(), ...window } = options;
     this.conversations = new Conversations(window);
-    this.fits = asksForWindow(options);
+    this.#fits = asksForWindow(options);
     this.#monitor = new Monitor(window);
     this.#record = typeof record === "string" ? fileRecorder(record) : record;
     [this.#onCall, this.#onAlert] = [onCall, onAlert];
@@ -96,7 +96,7 @@ export class Relay {
     send,
     refusalOf,
   }: Call<Request, Result>): Promise<Sent<Result>> {
-    const given = this.fits ? read() : undefined;
+    const given = this.#fits ? read() : undefined;
     // The provider holds the history, so there is nothing here to trim, and no reason to fail the call.
     const passOn = (error: unknown): undefined => {
       if (!(error instanceof BudgetError && error.code === "serverHeld")) throw error;

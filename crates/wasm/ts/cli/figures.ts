@@ -1,7 +1,7 @@
 // How figures and bars are written.
 import { BASIS_MARKS, BUCKET_LABELS } from "../generated/labels.js";
 import type { Basis, Bucket, Buckets, Figure } from "../generated/types.js";
-import { coloured } from "./terminal.js";
+import { coloured, dim } from "./terminal.js";
 
 /** A colour from the 256 of a terminal, and a glyph for when there is none. */
 const LOOKS: Record<Bucket, [colour: number, glyph: string]> = {
@@ -78,4 +78,9 @@ export function bucketRows(buckets: Buckets, total: number, basis: Basis): strin
     tokens(buckets[bucket], basis),
     bar(bucket, buckets[bucket], total),
   ]);
+}
+
+/** The line that ends a list of which only the start is shown, if it needs one. */
+export function more(list: unknown[], shown: number, hint = ""): string[] {
+  return list.length > shown ? [dim(`  and ${whole(list.length - shown)} more${hint}`)] : [];
 }

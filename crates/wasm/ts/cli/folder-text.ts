@@ -1,10 +1,11 @@
 // Many runs, for a terminal.
 import type { FolderReport, RunRow, Totals } from "../generated/types.js";
-import { dollars, figure, percent, plural, tokens, whole } from "./figures.js";
+import { dollars, figure, more, percent, plural, tokens, whole } from "./figures.js";
 import { bold, clip, dim, printable, section, table, wrap } from "./terminal.js";
 
 const RUNS_LISTED = 25;
 const LIST_ROWS = 8;
+const IN_JSON = "; --json lists all";
 
 const about = (usd: number | null): string => (usd ? `~${dollars(usd)}` : "");
 
@@ -60,8 +61,7 @@ export function folderText(
     "last call",
     "run",
   ].map(dim);
-  const more = (list: unknown[], shown: number): string[] =>
-    list.length > shown ? [dim(`  and ${whole(list.length - shown)} more; --json lists all`)] : [];
+
   const damaged = runs
     .filter(({ skippedLines }) => skippedLines > 0)
     .map((run) => `${run.name}: ${plural(run.skippedLines, "line")} skipped; the rest was read.`);
@@ -72,7 +72,7 @@ export function folderText(
     ...table(summary, "ll"),
     ...section("Runs", [
       ...table([heading, ...runs.slice(0, RUNS_LISTED).map(runRow)], "rrrrrll"),
-      ...more(runs, RUNS_LISTED),
+      ...more(runs, RUNS_LISTED, IN_JSON),
     ]),
     ...section(
       "Avoidable cache breaks",
@@ -104,7 +104,7 @@ export function folderText(
     ),
     ...section("Not read", [
       ...problems.slice(0, LIST_ROWS).flatMap((problem) => wrap(problem.replace(/ Expected an agent.*/, ""))),
-      ...more(problems, LIST_ROWS),
+      ...more(problems, LIST_ROWS, IN_JSON),
     ]),
   ];
 }

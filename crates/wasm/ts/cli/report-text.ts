@@ -13,7 +13,7 @@ import type {
   TotalsReport,
 } from "../generated/types.js";
 import { cacheSections, callName } from "./cache-text.js";
-import { bucketRows, dollars, figure, percent, plural, stack, tokens, whole } from "./figures.js";
+import { bucketRows, dollars, figure, more, percent, plural, stack, tokens, whole } from "./figures.js";
 import { bold, clip, dim, printable, section, table, WIDTH, wrap } from "./terminal.js";
 
 const CHART_ROWS = 16;
@@ -257,11 +257,7 @@ function otherThreads(threads: ThreadReport[]): string[] {
     costOf(thread.headline),
     origin(thread),
   ];
-  const more = threads.length - THREAD_ROWS;
-  return [
-    ...table(threads.slice(0, THREAD_ROWS).map(row), "lrrrt"),
-    ...(more > 0 ? [dim(`  and ${whole(more)} more`)] : []),
-  ];
+  return [...table(threads.slice(0, THREAD_ROWS).map(row), "lrrrt"), ...more(threads, THREAD_ROWS)];
 }
 
 export function skippedLines(skipped: SkippedLine[]): string[] {

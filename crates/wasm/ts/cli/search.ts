@@ -4,7 +4,7 @@ import { REMOVAL_LABELS } from "../generated/labels.js";
 import type { Search, Stay } from "../generated/types.js";
 import { countTokens, importRun } from "../run.js";
 import { COUNTING_OPTIONS, modelOptions, runInput } from "./arguments.js";
-import { percent, plural, whole } from "./figures.js";
+import { more, percent, plural, whole } from "./figures.js";
 import { bold, clip, dim, print, section, table } from "./terminal.js";
 
 const OPTIONS = { ...COUNTING_OPTIONS, text: { type: "boolean" }, bodies: { type: "string" } } as const;
@@ -47,7 +47,7 @@ function searchText({ blockCount, blocks, calls, stays }: Search, all: number): 
     `${bold(`In the window of ${whole(calls)} of ${plural(all, "call")}`)}  ${dim("0% deep is its start, 100% its end")}`,
     "",
     ...table(stays.slice(0, STAYS_LISTED).map(stayRow), "lll"),
-    ...(stays.length > STAYS_LISTED ? [dim(`  and ${whole(stays.length - STAYS_LISTED)} more`)] : []),
+    ...more(stays, STAYS_LISTED),
     ...section(
       `In ${plural(blockCount, "block")}`,
       table(
