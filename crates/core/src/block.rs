@@ -1,7 +1,7 @@
-use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::Bucket;
-use crate::source::Span;
+use crate::buckets::Bucket;
+use crate::source::Body;
 
 pub type BlockId = usize;
 
@@ -13,9 +13,9 @@ pub struct Block {
     /// Whether this is the first block of its message.
     pub opens_message: bool,
     /// The tool that a definition, call or result belongs to; what an injected block is; or who wrote a text.
-    pub name: Option<Rc<str>>,
+    pub name: Option<Arc<str>>,
     /// Pairs a tool call with the blocks of its result.
-    pub call_id: Option<Rc<str>>,
+    pub call_id: Option<Arc<str>>,
     pub body: Body,
     /// Equal for blocks that a prompt cache takes for the same, however their JSON is spelled. None for a block that
     /// it ignores.
@@ -117,25 +117,6 @@ pub enum Detail {
     Medium,
     High,
     Original,
-}
-
-#[derive(Debug, Clone)]
-pub enum Body {
-    Inline(Box<str>),
-    /// A JSON string in a source, quotes and escapes included.
-    Quoted(Span),
-    /// Any other JSON value in a source.
-    Json(Span),
-}
-
-impl Body {
-    pub fn is_empty(&self) -> bool {
-        match self {
-            Self::Inline(text) => text.is_empty(),
-            Self::Quoted(span) => span.len <= 2,
-            Self::Json(_) => false,
-        }
-    }
 }
 
 impl Kind {

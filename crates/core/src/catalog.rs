@@ -3,8 +3,23 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use ts_rs::TS;
 
-use crate::{OwnPrices, Usage};
+use crate::usage::Usage;
+
+/// US dollars per million tokens. A cache rate that is left out is the input rate.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct OwnPrices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub long_cache_write: Option<f64>,
+    /// The context window, in tokens.
+    pub window: Option<u64>,
+}
 
 #[derive(Deserialize)]
 pub struct Model {
@@ -60,7 +75,7 @@ pub fn starts(name: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Lower case, with dashes for dots, and without the decoration that gateways add.
-pub(crate) fn spelling(id: &str) -> String {
+pub fn spelling(id: &str) -> String {
     let id = id.to_lowercase();
     let id = id.rsplit('/').next().unwrap_or_default();
     let id = id.rsplit("anthropic.").next().unwrap_or_default();

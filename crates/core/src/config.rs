@@ -1,16 +1,18 @@
 //! What users can override: prices, windows and cache rules.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use crate::cache::Rules;
-use crate::catalog::{self, Model};
-use crate::{Error, ErrorCode, Result};
+use crate::cache_rules::Rules;
+use crate::catalog::{self, Model, OwnPrices};
+use crate::error::{Error, ErrorCode, Result};
+use crate::transcript::Call;
+use crate::usage::Usage;
 
 /// The contents of a `ctxscope.json`.
 #[derive(Debug, Default, Deserialize, TS)]
@@ -26,26 +28,19 @@ pub struct ConfigFile {
     pub cache: Option<Value>,
 }
 
-/// US dollars per million tokens. A cache rate that is left out is the input rate.
-#[derive(Debug, Deserialize, TS)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[ts(optional_fields)]
-pub struct OwnPrices {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
-    pub long_cache_write: Option<f64>,
-    /// The context window, in tokens.
-    pub window: Option<u64>,
-}
-
 #[derive(Default)]
 pub struct Config {
-    models: Vec<Model>,
-    cache: Map<String, Value>,
+    models: Arc<[Model]>,
+    cache: Arc<Map<String, Value>>,
     /// Every call asks for its model several times.
-    found: RefCell<FxHashMap<String, Found>>,
+    found: Mutex<FxHashMap<String, Found>>,
+}
+
+/// Each copy remembers for itself, so that threads do not wait for each other.
+impl Clone for Config {
+    fn clone(&self) -> Self {
+        Self { models: self.models.clone(), cache: self.cache.clone(), found: Mutex::default() }
+    }
 }
 
 /// A model among the user's own, and in the built-in table.
@@ -67,11 +62,11 @@ impl Config {
         };
         Rules::resolve(None, &cache).map_err(invalid)?;
         let models = file.prices.iter().flatten().map(|(id, prices)| Model::own(id, prices));
-        Ok(Self { models: models.collect(), cache, ..Self::default() })
+        Ok(Self { models: models.collect(), cache: cache.into(), ..Self::default() })
     }
 
     pub fn model(&self, id: &str) -> Option<&Model> {
-        let mut found = self.found.borrow_mut();
+        let mut found = self.found.lock().expect("no lookup panics");
         if !found.contains_key(id) {
             found.insert(id.to_owned(), (catalog::position(&self.models, id), catalog::find(id)));
         }
@@ -79,7 +74,16 @@ impl Config {
         own.map(|own| &self.models[own]).or(listed)
     }
 
-    pub(crate) fn rules(&self, model: Option<&str>) -> Rules {
+    /// What a call would cost with this usage.
+    pub fn price(&self, call: &Call, usage: &Usage) -> Option<f64> {
+        self.model(call.model.as_deref()?)?.cost_usd(usage, call.time.as_deref())
+    }
+
+    pub fn cost_usd(&self, call: &Call) -> Option<f64> {
+        self.price(call, &call.bill()?)
+    }
+
+    pub fn rules(&self, model: Option<&str>) -> Rules {
         Rules::resolve(model, &self.cache).expect("the changes were checked when they were parsed")
     }
 }

@@ -25,7 +25,7 @@ pub enum ErrorCode {
     Internal,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub code: ErrorCode,
     pub message: String,
@@ -38,6 +38,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), path: None }
+    }
+
+    pub fn bad_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::BadInput, message)
+    }
+
+    pub fn unreadable(name: &str, cause: impl std::fmt::Display) -> Self {
+        Self::new(ErrorCode::Unreadable, format!("{name} cannot be read: {cause}")).at(name)
     }
 
     pub fn at(self, path: impl Into<String>) -> Self {

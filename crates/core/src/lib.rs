@@ -1,20 +1,21 @@
-//! The transcript model and everything computed from it. No I/O and no browser.
+//! The model that every other crate works on: blocks, calls, usage, buckets and prices. No I/O and no formats.
 //!
-//! Data flows one way: an importer fills a [`Transcript`], a counter measures it into [`Counts`], and
-//! [`report`] turns the two into the figures that every interface shows.
+//! An importer fills a [`Transcript`], a counter measures it into [`Counts`], and the two together are [`Counted`].
 
 mod block;
 mod buckets;
-pub mod budget;
-pub mod cache;
+pub mod cache_rules;
 pub mod catalog;
 mod config;
+mod counted;
 mod counts;
 mod error;
+mod excerpts;
+mod finding;
 mod hash;
 pub mod mask;
-pub mod replay;
-pub mod report;
+pub mod numbers;
+pub mod parallel;
 pub mod source;
 mod transcript;
 mod usage;
@@ -22,8 +23,11 @@ mod usage;
 pub use block::*;
 pub use buckets::*;
 pub use config::*;
+pub use counted::*;
 pub use counts::*;
 pub use error::*;
+pub use excerpts::*;
+pub use finding::*;
 pub use hash::hash;
 pub use transcript::*;
 pub use usage::*;

@@ -5,7 +5,28 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use crate::{Body, Error, ErrorCode, FileId, Result};
+use crate::error::{Error, ErrorCode, Result};
+
+pub type FileId = usize;
+
+#[derive(Debug, Clone)]
+pub enum Body {
+    Inline(Box<str>),
+    /// A JSON string in a source, quotes and escapes included.
+    Quoted(Span),
+    /// Any other JSON value in a source.
+    Json(Span),
+}
+
+impl Body {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Inline(text) => text.is_empty(),
+            Self::Quoted(span) => span.len <= 2,
+            Self::Json(_) => false,
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Span {
@@ -15,7 +36,7 @@ pub struct Span {
 }
 
 /// The files of a run. Their bytes must stay readable, and unchanged, while a transcript refers to them.
-pub trait Sources {
+pub trait Sources: Sync {
     fn count(&self) -> usize;
     fn name(&self, file: FileId) -> String;
     fn size(&self, file: FileId) -> u64;

@@ -1,13 +1,14 @@
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::cache::Tier;
-use crate::{Block, BlockId, Body, Usage};
+use crate::block::{Block, BlockId};
+use crate::cache_rules::Tier;
+use crate::source::{Body, FileId};
+use crate::usage::Usage;
 
-pub type FileId = usize;
 pub type ThreadId = usize;
 pub type CallId = usize;
 /// A sequence of blocks, named by its last [`Node`].
@@ -23,7 +24,7 @@ pub struct Transcript {
     pub format: &'static str,
     /// What that format leaves out of each prompt, and how to capture it.
     pub capture_advice: &'static str,
-    pub files: Vec<File>,
+    pub files: Vec<LogFile>,
     pub blocks: Vec<Block>,
     /// A tree of contexts, so calls share their common prefix. A parent precedes its children.
     pub nodes: Vec<Node>,
@@ -37,7 +38,7 @@ pub struct Transcript {
 }
 
 #[derive(Debug, Default)]
-pub struct File {
+pub struct LogFile {
     pub name: String,
     /// Line numbers, from 1, with the reason why each could not be read.
     pub skipped: Vec<(u64, &'static str)>,
@@ -91,7 +92,7 @@ pub struct Call {
     pub key: Option<u64>,
     /// It does not continue the call before it in its thread.
     pub stands_alone: bool,
-    pub model: Option<Rc<str>>,
+    pub model: Option<Arc<str>>,
     /// In UTC, as RFC 3339.
     pub time: Option<Box<str>>,
     /// When the request and its response began, in seconds since 1970.
@@ -103,7 +104,7 @@ pub struct Call {
     /// The request's JSON, where the log has it.
     pub request: Option<Body>,
     pub recorded_miss: Option<RecordedMiss>,
-    pub agent_version: Option<Rc<str>>,
+    pub agent_version: Option<Arc<str>>,
     pub usage: Option<Usage>,
     pub settings: Settings,
     pub coverage: Coverage,
@@ -116,7 +117,7 @@ pub struct Call {
 /// The provider's own reason for a cache miss.
 #[derive(Debug, Clone)]
 pub struct RecordedMiss {
-    pub reason: Rc<str>,
+    pub reason: Arc<str>,
     pub tier: Option<Tier>,
     pub is_compaction: bool,
 }
@@ -147,7 +148,7 @@ pub struct Settings {
     /// Whether earlier turns' reasoning stays in the prompt, where the request overrides the model's default.
     pub keeps_thinking: Option<bool>,
     /// The request's small top-level fields, for cache rules to look into.
-    pub options: Rc<serde_json::Value>,
+    pub options: Arc<serde_json::Value>,
     pub caching: Caching,
 }
 
@@ -188,7 +189,7 @@ pub enum ToolChoice {
     #[default]
     Auto,
     Required,
-    Named(Rc<str>),
+    Named(Arc<str>),
 }
 
 #[derive(Debug)]

@@ -1,19 +1,20 @@
 //! Fills a transcript, storing each distinct block and each distinct prefix once.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use ctxscope_core::mask::mask_name;
-use ctxscope_core::source::Span;
-use ctxscope_core::*;
+use ctxscope_core::source::{self, Body, FileId, Span};
+use ctxscope_core::{
+    Block, BlockId, Call, CallId, Compaction, ContextId, EMPTY, Kind, LogFile, Marker, Reply, Result, Role,
+    Thread, ThreadId, ThreadKind, Transcript, Usage, hash,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::dialect::history::LastHistory;
+use crate::builder_state::{LastHistory, Spawn, Wire};
 use crate::draft::{Content, Draft, Hashing};
-use crate::json::Raw;
+use crate::json::{Extent, Raw};
 use crate::records::{self, Record, Sink};
-use crate::subagents::Spawn;
-use crate::wire::Wire;
 
 const MAX_NOTES: usize = 10;
 /// What an agent leaves of a result that it clears.
@@ -28,11 +29,11 @@ pub struct Builder {
     thread_names: FxHashMap<String, usize>,
     block_ids: FxHashMap<(u64, u64), BlockId>,
     node_ids: FxHashMap<(ContextId, BlockId), ContextId>,
-    names: FxHashMap<Box<str>, Rc<str>>,
+    names: FxHashMap<Box<str>, Arc<str>>,
     /// The tool that each call ID last named.
-    called_tools: FxHashMap<Rc<str>, Rc<str>>,
-    /// The addresses of the record being read, and its offset in the file.
-    record: (std::ops::Range<usize>, u64),
+    called_tools: FxHashMap<Arc<str>, Arc<str>>,
+    /// The record being read, and its offset in the file.
+    record: (Extent, u64),
     /// The role of the message being written, and whether it has no block yet.
     message: Option<(Role, bool)>,
     pending: Vec<BlockId>,
@@ -42,16 +43,16 @@ pub struct Builder {
     pub wants_only_bills: bool,
     pub request: RequestSoFar,
     pub last_history: LastHistory,
-    /// The address of the JSON being read.
-    anchor: usize,
+    /// The offset in the record of the JSON being read.
+    anchor: Option<usize>,
     /// While tracing, each block pushed.
     pub traces: Option<Vec<(BlockId, Trace)>>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Trace {
-    /// An address inside the JSON that the block comes from.
-    pub anchor: usize,
+    /// An offset in the record, inside the JSON that the block comes from.
+    pub offset: Option<usize>,
     /// A hash of what it holds besides its text.
     pub identity: u64,
 }
@@ -75,8 +76,7 @@ pub trait Importer {
 
 impl<I: Importer> Sink for (&mut Builder, &mut I) {
     fn record(&mut self, record: Record) -> crate::json::Parsed {
-        let start = record.json.as_ptr() as usize;
-        self.0.record = (start..start + record.json.len(), record.offset);
+        self.0.record = (Extent::of(record.json), record.offset);
         self.0.pending.clear();
         self.1.record(self.0, record.json)
     }
@@ -106,19 +106,14 @@ fn tool_name(name: &str) -> &str {
 impl Builder {
     /// Starts afresh, to note where in `json` each block comes from.
     pub fn trace(&mut self, json: &str) {
-        let (start, names) = (json.as_ptr() as usize, std::mem::take(&mut self.names));
-        *self = Self {
-            record: (start..start + json.len(), 0),
-            traces: Some(Vec::new()),
-            names,
-            ..Self::default()
-        };
+        let names = std::mem::take(&mut self.names);
+        *self = Self { record: (Extent::of(json), 0), traces: Some(Vec::new()), names, ..Self::default() };
         self.begin_file(String::new());
     }
 
     /// Says which JSON the next blocks come from, for those whose content is not a piece of it.
     pub fn reading(&mut self, json: &str) {
-        self.anchor = json.as_ptr() as usize;
+        self.anchor = self.record.0.offset_of(json);
     }
 
     pub fn mark(&mut self, long: bool, is_nested: bool) {
@@ -137,7 +132,7 @@ impl Builder {
     }
 
     pub fn begin_file(&mut self, name: String) {
-        self.transcript.files.push(File { name, ..File::default() });
+        self.transcript.files.push(LogFile { name, ..LogFile::default() });
         self.reads_requests = false;
     }
 
@@ -157,7 +152,7 @@ impl Builder {
     }
 
     /// Nearly every call has the options of the one before.
-    pub fn shared_options(&self, options: serde_json::Value) -> Rc<serde_json::Value> {
+    pub fn shared_options(&self, options: serde_json::Value) -> Arc<serde_json::Value> {
         let latest =
             self.wire.calls.last().or(self.transcript.calls.last()).map(|call| &call.settings.options);
         latest.filter(|latest| ***latest == options).cloned().unwrap_or_else(|| options.into())
@@ -195,14 +190,14 @@ impl Builder {
     }
 
     /// Names are shown without being asked for, so they are kept short, printable and free of credentials.
-    pub fn name(&mut self, name: &str) -> Rc<str> {
+    pub fn name(&mut self, name: &str) -> Arc<str> {
         if let Some(known) = self.names.get(name) {
             return known.clone();
         }
         // An ARN holds an account's number.
         let own = name.strip_prefix("arn:").and_then(|arn| arn.rsplit('/').next()).unwrap_or(name);
         let shown: String = own.chars().filter(|c| !c.is_control()).take(256).collect();
-        let shown: Rc<str> = mask_name(&shown).into();
+        let shown: Arc<str> = mask_name(&shown).into();
         self.names.insert(name.into(), shown.clone());
         shown
     }
@@ -254,7 +249,7 @@ impl Builder {
                 _ => Some(key.0 ^ key.1),
             };
             let (kind, is_server_side, call_id) =
-                (draft.kind, draft.is_server_side, draft.call_id.map(Rc::from));
+                (draft.kind, draft.is_server_side, draft.call_id.map(Arc::from));
             let body = self.body(draft.content);
             self.transcript.blocks.push(Block {
                 kind,
@@ -269,9 +264,9 @@ impl Builder {
             });
         }
         if let Some(traces) = &mut self.traces {
-            let mut own = [text, draft.identity].map(|json| json.as_ptr() as usize).into_iter();
-            let anchor = own.find(|address| self.record.0.contains(address)).unwrap_or(self.anchor);
-            traces.push((id, Trace { anchor, identity }));
+            let record = self.record.0;
+            let offset = record.offset_of(text).or(record.offset_of(draft.identity)).or(self.anchor);
+            traces.push((id, Trace { offset, identity }));
         }
         self.request.blocks += 1;
         if let Block { kind: Kind::ToolCall, call_id: Some(call_id), name: Some(name), .. } =
@@ -288,16 +283,12 @@ impl Builder {
             Content::Text(text) => return Body::Inline(text.into()),
             Content::Raw(raw) => raw,
         };
-        let ((addresses, offset), address) = (&self.record, raw.json().as_ptr() as usize);
-        if !addresses.contains(&address) {
+        let (record, start) = self.record;
+        let Some(offset) = record.offset_of(raw.json()) else {
             // It came from JSON inside a string, which has no place in the file.
             return Body::Inline(raw.canonical().into());
-        }
-        let span = Span {
-            file: self.file(),
-            offset: offset + (address - addresses.start) as u64,
-            len: raw.json().len(),
         };
+        let span = Span { file: self.file(), offset: start + offset as u64, len: raw.json().len() };
         if raw.is_string() { Body::Quoted(span) } else { Body::Json(span) }
     }
 

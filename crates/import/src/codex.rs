@@ -1,19 +1,22 @@
 //! Codex rollouts: Responses API items in order, with events between them that carry the usage.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ctxscope_core::source::Sources;
-use ctxscope_core::*;
+use ctxscope_core::{
+    Api, BlockId, Call, CallId, Compaction, ContextId, Coverage, EMPTY, Kind, Result, Role, Settings,
+    ThreadId, ThreadKind, Usage, hash,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::builder::{Builder, Importer};
-use crate::detect::Identity;
 use crate::dialect::responses::{Pushed, push_item};
 use crate::dialect::usage::LoggedUsage;
 use crate::draft::Draft;
-use crate::formats::CODEX;
 use crate::json::{Parsed, Raw, Str};
+use crate::kinship::Kinship;
 use crate::{clock, subagents};
 
 const CAPTURE_ADVICE: &str = "Mostly tool definitions, which Codex does not log; early versions leave out the \
@@ -78,20 +81,19 @@ impl Session {
     }
 }
 
-pub fn identify(json: &str) -> Option<Identity> {
+pub fn identify(json: &str) -> Option<Kinship> {
     let line: Line = serde_json::from_str(json).ok()?;
     let payload = line.payload?;
     match &*line.kind {
         "session_meta" => {
             let session: Session = payload.parse().ok()?;
-            Some(Identity {
-                format: &CODEX,
+            Some(Kinship {
                 piece: None,
                 parent: session.parent().map(str::to_owned),
                 session: Some(session.id),
             })
         }
-        "response_item" | "turn_context" | "event_msg" => Some(Identity::of(&CODEX)),
+        "response_item" | "turn_context" | "event_msg" => Some(Kinship::default()),
         _ => None,
     }
 }
@@ -112,8 +114,8 @@ struct Rollout {
     /// The base instructions.
     system: ContextId,
     context: ContextId,
-    model: Option<Rc<str>>,
-    options: Rc<Value>,
+    model: Option<Arc<str>>,
+    options: Arc<Value>,
     /// When the latest item that the model did not write was logged, which is when the next request began.
     input_time: Option<f64>,
     total: Option<LoggedUsage>,

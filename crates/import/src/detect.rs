@@ -1,34 +1,57 @@
 //! Recognises a file's format, and the session that it belongs to, from its first records.
 
-use ctxscope_core::source::Sources;
-use ctxscope_core::{Error, ErrorCode, FileId, Result};
+use ctxscope_core::source::{FileId, Sources};
+use ctxscope_core::{Error, ErrorCode};
 
+use crate::agents::openhands;
+use crate::claude_code::{self, bodies};
 use crate::formats::{self, Format};
 use crate::json::{Fields, Parsed, Raw};
+use crate::kinship::Kinship;
 use crate::records::{self, Record, Sink};
-use crate::{claude_code, codex, wire};
+use crate::{codex, wire};
 
 /// Bookkeeping can fill the top of a transcript, but not this much of it.
 const MAX_RECORDS: usize = 2_000;
 const START_BYTES: u64 = 4 << 10;
 
-const EXPECTED: &str = "Expected an agent's transcript; API requests, as JSON, a HAR or a cassette; a Langfuse or \
+pub const EXPECTED_FORMATS: &str = "Expected an agent's transcript; API requests, as JSON, a HAR or a cassette; a Langfuse or \
     OpenTelemetry trace; or a list of messages";
 
 #[derive(Clone)]
 pub struct Identity {
     pub format: &'static Format,
-    /// The name by which sub-agents' files refer to this one.
-    pub session: Option<String>,
-    /// The session that this file is a sub-agent of, or a piece of.
-    pub parent: Option<String>,
-    /// For a file that is one call of a run: when it was made, or zero if it does not say.
-    pub piece: Option<f64>,
+    pub kinship: Kinship,
 }
 
 impl Identity {
-    pub fn of(format: &'static Format) -> Self {
-        Self { format, session: None, parent: None, piece: None }
+    fn alone(format: &'static Format) -> Self {
+        Self { format, kinship: Kinship::default() }
+    }
+
+    fn of_record(json: &str) -> Option<Self> {
+        if let Some(kinship) = claude_code::identify(json) {
+            return Some(Self { format: &formats::CLAUDE_CODE, kinship });
+        }
+        if let Some(kinship) = codex::identify(json) {
+            return Some(Self { format: &formats::CODEX, kinship });
+        }
+        let fields = Fields::of(json);
+        if let Some(format) = formats::recognised(&fields) {
+            return Some(Self::alone(format));
+        }
+        if !wire::recognises(json) {
+            return None;
+        }
+        if openhands::is_completion(&fields) {
+            return Some(Self {
+                format: &formats::OPENHANDS_COMPLETIONS,
+                kinship: openhands::kinship_of_completion(&fields)?,
+            });
+        }
+        let parent = bodies::session(&fields);
+        let piece = parent.as_ref().map(|_| 0.0);
+        Some(Self { format: &formats::REQUESTS, kinship: Kinship { session: None, parent, piece } })
     }
 }
 
@@ -44,12 +67,7 @@ impl Sink for Detector {
     fn record(&mut self, record: Record) -> Parsed {
         serde_json::from_str::<Raw>(record.json)?;
         self.records += 1;
-        let others = || {
-            let fields = Fields::of(record.json);
-            formats::recognised(&fields).map(Identity::of).or_else(|| wire::identify(&fields))
-        };
-        self.found =
-            claude_code::identify(record.json).or_else(|| codex::identify(record.json)).or_else(others);
+        self.found = Identity::of_record(record.json);
         if self.found.is_none() && claude_code::is_bookkeeping(record.json) {
             self.hinted = Some(&formats::CLAUDE_CODE);
         }
@@ -65,29 +83,50 @@ impl Sink for Detector {
     }
 }
 
-pub fn identify(sources: &dyn Sources, file: FileId) -> Result<Identity> {
-    let unknown = |cause: &str| {
-        Error::new(ErrorCode::UnknownFormat, format!("{}: {cause}. {EXPECTED}.", sources.name(file)))
-            .at(sources.name(file))
+/// Why a file's format cannot be told.
+#[derive(Debug)]
+pub struct Unidentified {
+    pub error: Error,
+    /// It may well be a log: one that is cut off, past a limit, or cannot be opened.
+    pub is_damaged: bool,
+}
+
+impl From<Error> for Unidentified {
+    fn from(error: Error) -> Self {
+        Self { error, is_damaged: true }
+    }
+}
+
+impl From<Unidentified> for Error {
+    fn from(unidentified: Unidentified) -> Self {
+        unidentified.error
+    }
+}
+
+pub fn identify(sources: &dyn Sources, file: FileId) -> Result<Identity, Unidentified> {
+    let name = sources.name(file);
+    let unknown = |cause: &str, is_damaged: bool| {
+        let error = Error::new(ErrorCode::UnknownFormat, format!("{name}: {cause}. {EXPECTED_FORMATS}."));
+        Unidentified { error: error.at(&name), is_damaged }
     };
     let mut start = vec![0; sources.size(file).min(START_BYTES) as usize];
     sources.read(file, 0, &mut start)?;
     if start.iter().take(64).any(|&byte| byte == 0) {
-        return Err(unknown("this is not text, or it is UTF-16 without a byte order mark"));
+        return Err(unknown("this is not text, or it is UTF-16 without a byte order mark", false));
     }
     if wire::cassette::is_yaml(&String::from_utf8_lossy(&start)) {
-        return Ok(Identity::of(&formats::YAML_CASSETTE));
+        return Ok(Identity::alone(&formats::YAML_CASSETTE));
     }
     let mut detector = Detector::default();
     let skipped = records::read(sources, file, &mut detector)?;
-    let name = sources.name(file);
     let events = detector.found.as_mut().filter(|found| found.format.label == "openhands");
-    if let Some((found, (folder, number))) = events.zip(crate::agents::openhands::folder_of_event(&name)) {
-        (found.parent, found.piece) = (Some(folder.into()), Some(number));
+    if let Some((found, (folder, number))) = events.zip(openhands::folder_of_event(&name)) {
+        found.kinship.parent = Some(folder.into());
+        found.kinship.piece = Some(number);
     }
-    detector.found.or(detector.hinted.map(Identity::of)).ok_or_else(|| match skipped.first() {
-        Some((line, reason)) => unknown(&format!("line {line}: {reason}")),
-        None if detector.records == 0 => unknown("the file is empty"),
-        None => unknown("the JSON is not in a known format"),
+    detector.found.or(detector.hinted.map(Identity::alone)).ok_or_else(|| match skipped.first() {
+        Some(&(line, reason)) => unknown(&format!("line {line}: {reason}"), records::is_damage(reason)),
+        None if detector.records == 0 => unknown("the file is empty", false),
+        None => unknown("the JSON is not in a known format", false),
     })
 }

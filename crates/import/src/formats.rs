@@ -3,12 +3,15 @@
 use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
 
-use crate::agents::*;
+use crate::agents::{
+    atif, cline, frameworks, gemini_cli, mini_swe_agent, opencode, openhands, pi, sharegpt, swe_agent,
+    tau_bench,
+};
 use crate::builder::{Builder, Importer};
 use crate::dialect::frameworks::{is_ai_sdk, is_langchain};
 use crate::json::{Fields, Parsed, Raw};
 use crate::traces::{langfuse, otel};
-use crate::wire::{self, cassette, har};
+use crate::wire::{self, cassette, har, recognises};
 use crate::{claude_code, codex};
 
 pub struct Format {

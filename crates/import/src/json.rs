@@ -124,3 +124,26 @@ impl<'a> Fields<'a> {
         self.get(key).and_then(Raw::text).unwrap_or_default()
     }
 }
+
+/// Where a text lies in memory. A parser gives slices of its input, and this turns them back into offsets.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    start: usize,
+    len: usize,
+}
+
+impl Extent {
+    pub fn of(text: &str) -> Self {
+        Self { start: text.as_ptr() as usize, len: text.len() }
+    }
+
+    /// None unless `part` is a slice of the text.
+    pub fn offset_of(self, part: &str) -> Option<usize> {
+        (part.as_ptr() as usize).checked_sub(self.start).filter(|&offset| offset < self.len)
+    }
+
+    /// Whether `part`, a slice of the text, has the byte at this offset of the text.
+    pub fn covers(self, part: Raw, offset: usize) -> bool {
+        self.offset_of(part.json()).is_some_and(|start| (start..start + part.json().len()).contains(&offset))
+    }
+}

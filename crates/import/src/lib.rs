@@ -5,6 +5,7 @@
 
 mod agents;
 mod builder;
+mod builder_state;
 mod claude_code;
 mod clock;
 mod codex;
@@ -12,8 +13,10 @@ mod detect;
 mod dialect;
 mod draft;
 pub mod editing;
+pub mod file_names;
 mod formats;
 mod json;
+mod kinship;
 mod locate;
 mod media;
 mod records;
@@ -27,12 +30,13 @@ use ctxscope_core::source::Sources;
 use ctxscope_core::{Error, ErrorCode, Result, Transcript};
 
 use builder::Builder;
+pub use detect::{EXPECTED_FORMATS, Unidentified};
 pub use dialect::stream::whole as whole_response;
-pub use locate::locate;
+pub use locate::{Level, child_path, locate};
 pub use runs::{Grouping, group_into_runs};
 
 /// WebAssembly has 4 GiB, and a run takes less memory than its files' size.
-const MAX_RUN_BYTES: u64 = 3_000_000_000;
+pub const MAX_RUN_BYTES: u64 = 3_000_000_000;
 
 /// Reads a run. The first file is its log; the others are its sub-agents', each after its parent's, and then any
 /// that hold one of its requests each.
@@ -44,19 +48,14 @@ pub fn import(sources: &dyn Sources) -> Result<Transcript> {
 pub fn import_bills(sources: &dyn Sources) -> Result<Transcript> {
     let mut builder = Builder::default();
     // Saved requests are joined to their calls by content.
-    builder.wants_only_bills =
-        (1..sources.count()).all(|file| detect::identify(sources, file).is_ok_and(|it| it.piece.is_none()));
+    builder.wants_only_bills = (1..sources.count())
+        .all(|file| detect::identify(sources, file).is_ok_and(|it| it.kinship.piece.is_none()));
     read_run(sources, builder)
 }
 
 fn read_run(sources: &dyn Sources, mut builder: Builder) -> Result<Transcript> {
     if (0..sources.count()).map(|file| sources.size(file)).sum::<u64>() > MAX_RUN_BYTES {
-        let message = format!(
-            "{} is over the limit of {} GB for one run.",
-            sources.name(0),
-            MAX_RUN_BYTES / 1_000_000_000
-        );
-        return Err(Error::new(ErrorCode::TooLarge, message));
+        return Err(too_large_a_run(&sources.name(0)));
     }
     for file in 0..sources.count() {
         // The first file's reader may have taken the others too.
@@ -65,12 +64,12 @@ fn read_run(sources: &dyn Sources, mut builder: Builder) -> Result<Transcript> {
         }
         let identity = detect::identify(sources, file)?;
         builder.begin_file(sources.name(file));
-        builder.transcript.files[file].is_piece = file > 0 && identity.piece.is_some();
+        builder.transcript.files[file].is_piece = file > 0 && identity.kinship.piece.is_some();
         identity.format.read(sources, &mut builder)?;
         if file == 0 {
             builder.name_format(identity.format.label);
         }
-        if identity.piece.is_none() && !builder.wire.calls.is_empty() {
+        if identity.kinship.piece.is_none() && !builder.wire.calls.is_empty() {
             wire::conversations::add_all(&mut builder, file, false);
         }
     }
@@ -109,4 +108,11 @@ pub fn read_requests(sources: &dyn Sources) -> Result<Transcript> {
         }
         None => Ok(builder.transcript),
     }
+}
+
+pub fn too_large_a_run(name: &str) -> Error {
+    Error::new(
+        ErrorCode::TooLarge,
+        format!("{name} is over the limit of {} GB for one run.", MAX_RUN_BYTES / 1_000_000_000),
+    )
 }

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use ctxscope_core::source::{Sources, json_text};
-use ctxscope_core::{Error, ErrorCode, FileId, Result};
+use ctxscope_core::source::{FileId, Sources, json_text};
+use ctxscope_core::{Error, ErrorCode, Result};
 use serde::de::IgnoredAny;
 
-use crate::json::{Parsed, Raw};
+use crate::json::{Extent, Parsed, Raw};
 
 /// The largest single record. A file may hold any number of them.
 const MAX_RECORD_BYTES: usize = 512 << 20;
@@ -17,6 +17,11 @@ const INVALID: &str = "not valid JSON";
 const CUT_OFF: &str = "the JSON is cut off";
 const TOO_DEEP: &str = "nested more than 128 deep, which is the limit";
 const UNEXPECTED: &str = "valid JSON, but not in the expected shape";
+
+/// Whether a line that was skipped for this reason may have held a good record.
+pub fn is_damage(reason: &str) -> bool {
+    [CUT_OFF, TOO_DEEP].contains(&reason)
+}
 
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
@@ -147,7 +152,7 @@ impl Splitter<'_> {
             Some(elements) if elements.first().is_some_and(|&first| !self.sink.takes_array(first)) => {
                 let (mut line, mut passed) = (self.line, 0);
                 for element in elements.into_iter().map(Raw::json) {
-                    let start = element.as_ptr() as usize - json.as_ptr() as usize;
+                    let start = Extent::of(json).offset_of(element).expect("it was parsed from there");
                     line += newlines(&json[std::mem::replace(&mut passed, start)..start]);
                     if !self.sink.done() {
                         self.offer_or_skip(element, offset + start as u64, line);

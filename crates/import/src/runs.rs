@@ -1,19 +1,19 @@
 //! Sorts loose files into runs: a session's log with the logs of its sub-agents.
 
-use ctxscope_core::FileId;
-use ctxscope_core::source::Sources;
+use ctxscope_core::parallel;
+use ctxscope_core::source::{FileId, Sources};
 use rustc_hash::FxHashMap;
 
 use crate::claude_code::last_session;
-use crate::detect::identify;
+use crate::detect::{Unidentified, identify};
 use crate::formats::CLAUDE_CODE;
 
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default)]
 pub struct Grouping {
     /// Each run's files in the order that [`import`](crate::import) takes them.
     pub runs: Vec<Vec<FileId>>,
     /// Each other file, with the reason why it cannot be read.
-    pub unreadable: Vec<(FileId, String)>,
+    pub unreadable: Vec<(FileId, Unidentified)>,
 }
 
 /// A sub-agent whose parent is not among the files is a run of its own. With `first_is_root`, so is the
@@ -21,33 +21,34 @@ pub struct Grouping {
 pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
     let mut grouping = Grouping::default();
     let mut identities = Vec::new();
-    for file in 0..sources.count() {
-        match identify(sources, file) {
+    let files: Vec<FileId> = (0..sources.count()).collect();
+    for (file, identity) in parallel::map(&files, |&file| identify(sources, file)).into_iter().enumerate() {
+        match identity {
             Ok(identity) => identities.push((file, identity)),
-            Err(error) => grouping.unreadable.push((file, error.message)),
+            Err(cause) => grouping.unreadable.push((file, cause)),
         }
     }
     let mut owners: FxHashMap<String, FileId> = FxHashMap::default();
     for (file, _) in identities
         .iter()
-        .filter(|(_, identity)| identity.format.is(&CLAUDE_CODE) && identity.parent.is_none())
+        .filter(|(_, identity)| identity.format.is(&CLAUDE_CODE) && identity.kinship.parent.is_none())
     {
         if let Some(session) = last_session(sources, *file) {
             owners.entry(session).or_insert(*file);
         }
     }
     for (file, identity) in &identities {
-        if let Some(session) = &identity.session {
+        if let Some(session) = &identity.kinship.session {
             owners.entry(session.clone()).or_insert(*file);
         }
     }
     let mut pieces: Vec<_> = identities
-        .extract_if(.., |(file, identity)| identity.piece.is_some() && !(first_is_root && *file == 0))
+        .extract_if(.., |(file, identity)| identity.kinship.piece.is_some() && !(first_is_root && *file == 0))
         .collect();
-    pieces.sort_by(|a, b| a.1.piece.unwrap_or(0.0).total_cmp(&b.1.piece.unwrap_or(0.0)));
+    pieces.sort_by(|a, b| a.1.kinship.piece.unwrap_or(0.0).total_cmp(&b.1.kinship.piece.unwrap_or(0.0)));
     let mut children: FxHashMap<FileId, Vec<FileId>> = FxHashMap::default();
     for (file, identity) in &identities {
-        let parent = identity.parent.as_deref().and_then(|parent| owners.get(parent));
+        let parent = identity.kinship.parent.as_deref().and_then(|parent| owners.get(parent));
         match parent.filter(|&parent| parent != file && !(first_is_root && *file == 0)) {
             Some(&parent) => children.entry(parent).or_default().push(*file),
             None => grouping.runs.push(vec![*file]),
@@ -70,7 +71,7 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
         .flat_map(|(run, files)| files.iter().map(move |&file| (file, run)))
         .collect();
     for (file, identity) in pieces {
-        let owner = *owners.entry(identity.parent.unwrap_or_default()).or_insert(file);
+        let owner = *owners.entry(identity.kinship.parent.unwrap_or_default()).or_insert(file);
         let run = *runs.entry(owner).or_insert(grouping.runs.len());
         grouping.runs.resize_with(grouping.runs.len().max(run + 1), Vec::new);
         grouping.runs[run].push(file);

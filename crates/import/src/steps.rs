@@ -1,11 +1,15 @@
 //! A conversation as an agent's own log has it: steps, each of which follows an earlier one.
 
-use ctxscope_core::*;
+use ctxscope_core::{
+    Api, Availability, BlockId, Call, CallId, ContextId, Coverage, EMPTY, Role, Settings, ThreadId,
+    ThreadKind, Usage, hash,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::Builder;
 use crate::clock;
 use crate::dialect::tools;
+use crate::editing::Item;
 use crate::json::{Parsed, Raw};
 
 pub type StepId = usize;

@@ -1,18 +1,9 @@
 //! Links each sub-agent's thread to the call that started it.
 
-use ctxscope_core::{BlockId, CallId, ThreadId, ThreadKind, Transcript};
+use ctxscope_core::{CallId, ThreadId, ThreadKind, Transcript};
 
 use crate::builder::Builder;
-
-/// A parent's record of having started a sub-agent.
-pub struct Spawn {
-    pub agent_id: Option<String>,
-    pub role: Option<String>,
-    /// The ID of the tool call.
-    pub call_id: String,
-    /// The task, as the sub-agent's opening message.
-    pub prompt: Option<BlockId>,
-}
+use crate::builder_state::Spawn;
 
 pub fn thread_id(agent_id: &str) -> String {
     format!("agent-{agent_id}")

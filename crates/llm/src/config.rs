@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Result;
+/// The error is a sentence for the user.
+pub type Result<T> = std::result::Result<T, String>;
 
 #[derive(Deserialize)]
 struct File {

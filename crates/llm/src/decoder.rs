@@ -2,6 +2,8 @@
 //!
 //! Shapes use T for the tokens in hand, S for all tokens so far, and D for the size of a head.
 
+use std::sync::Arc;
+
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use crate::config::Config;
@@ -14,9 +16,10 @@ pub const CHUNK: usize = 512;
 const QUERY_BLOCK: usize = 64;
 const CACHE_GROWTH: usize = 1024;
 
+#[derive(Clone)]
 pub struct Decoder {
     config: Config,
-    weights: Weights,
+    weights: Arc<Weights>,
     device: Device,
     /// [D, D]: multiplying by it is `rotate_half`.
     half_turn: Tensor<2>,
@@ -36,15 +39,24 @@ struct Positions {
 
 impl Linear {
     fn apply(&self, x: Tensor<2>) -> Tensor<2> {
-        self.bias.iter().fold(self.weight.times(x), |product, bias| product + bias.clone())
+        match &self.bias {
+            Some(bias) => self.weight.times(x) + bias.clone(),
+            None => self.weight.times(x),
+        }
     }
 }
 
 impl Decoder {
-    pub fn new(config: Config, weights: Weights, device: Device) -> Self {
+    pub fn new(config: Config, weights: Arc<Weights>, device: Device) -> Self {
         let (size, half) = (config.head_size, config.head_size / 2);
         let entry = |from: usize, to: usize| {
-            f32::from(u8::from(to == from + half)) - f32::from(u8::from(from == to + half))
+            if to == from + half {
+                1.0
+            } else if from == to + half {
+                -1.0
+            } else {
+                0.0_f32
+            }
         };
         let half_turn: Vec<f32> = (0..size * size).map(|index| entry(index / size, index % size)).collect();
         let half_turn = Tensor::from_data(TensorData::new(half_turn, [size, size]), &device);
@@ -70,7 +82,9 @@ impl Decoder {
             self.store(index, normed.clone(), &positions);
             // Later tokens need only the last layer's keys and values, and the logits only its last position.
             if index + 1 == self.config.layers {
-                wants_logits.then_some(())?;
+                if !wants_logits {
+                    return None;
+                }
                 [x, normed] = [x, normed].map(|all| all.narrow(0, tokens.len() - 1, 1));
             }
             let layer = &self.weights.layers[index];
@@ -88,8 +102,10 @@ impl Decoder {
         let block_rows = self.weights.embeddings[0].dims()[0] as u32;
         let rows = self.weights.embeddings.iter().zip(0..).filter_map(|(block, number)| {
             let is_here: Vec<f32> =
-                tokens.iter().map(|token| f32::from(u8::from(token / block_rows == number))).collect();
-            is_here.contains(&1.0).then_some(())?;
+                tokens.iter().map(|token| if token / block_rows == number { 1.0 } else { 0.0 }).collect();
+            if !is_here.contains(&1.0) {
+                return None;
+            }
             let rows: Vec<i32> = tokens
                 .iter()
                 .zip(&is_here)

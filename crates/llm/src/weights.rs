@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
-use burn::tensor::{DType, Device, Tensor, TensorData};
-use serde::{Deserialize, Serialize};
+use burn::tensor::{Device, Tensor, TensorData};
+use safetensors::tensor::{Dtype, Metadata};
 
-use crate::Result;
-use crate::config::Config;
+use crate::config::{Config, Result};
 use crate::matrix::Matrix;
 
 /// A table of embeddings is kept in blocks of rows, each under the smallest buffer limit that WebGPU allows.
 const BLOCK_BYTES: usize = 64 << 20;
+/// The format's own limit.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 const EMBEDDINGS: &str = "model.embed_tokens.weight";
 const HEAD: &str = "lm_head.weight";
 
@@ -42,25 +43,21 @@ pub struct Weights {
     pub head: Vec<Tensor<2>>,
 }
 
-#[derive(Deserialize)]
-struct Stored {
-    dtype: String,
-    shape: Vec<usize>,
-    data_offsets: (u64, u64),
+/// A safetensors file.
+pub trait WeightsFile {
+    fn size(&self) -> u64;
+
+    fn read(&self, start: u64, bytes: usize) -> Result<Vec<u8>>;
 }
 
-/// Bytes to be read, counted from the end of a file's header.
-#[derive(Serialize)]
+/// Rows of a tensor, and where they are.
 pub struct Read {
     pub file: usize,
     pub start: u64,
-    pub end: u64,
-    #[serde(skip)]
+    pub bytes: usize,
     name: String,
-    #[serde(skip)]
     shape: [usize; 2],
-    #[serde(skip)]
-    dtype: DType,
+    dtype: Dtype,
 }
 
 /// Every tensor's name and shape; a vector is one row.
@@ -96,40 +93,46 @@ fn wanted(config: &Config) -> Vec<(String, [usize; 2])> {
         .collect()
 }
 
-/// `headers` are the JSON at the start of each file.
-pub fn reads(config: &Config, headers: &[String]) -> Result<Vec<Read>> {
-    let parse = |header: &String| serde_json::from_str::<HashMap<String, serde_json::Value>>(header);
-    let headers = headers
-        .iter()
-        .map(parse)
-        .collect::<std::result::Result<Vec<_>, _>>()
-        .map_err(|_| "The weights are not in the safetensors format.")?;
+/// What a file holds, and where its tensors start. The library's own reader would need the whole file in memory.
+fn header(file: &impl WeightsFile) -> Result<(Metadata, u64)> {
+    const OTHER_FORMAT: &str = "The weights are not in the safetensors format. A folder cloned without Git LFS holds only pointers to them.";
+    let after_length = file.size().checked_sub(8).ok_or(OTHER_FORMAT)?;
+    let length = u64::from_le_bytes(file.read(0, 8)?.try_into().map_err(|_| OTHER_FORMAT)?);
+    if length > MAX_HEADER_BYTES.min(after_length) {
+        return Err(OTHER_FORMAT.into());
+    }
+    let metadata: Metadata =
+        serde_json::from_slice(&file.read(8, length as usize)?).map_err(|_| OTHER_FORMAT)?;
+    if metadata.data_len() as u64 > after_length - length {
+        return Err("The weights file ends too soon. It may not have been downloaded whole.".into());
+    }
+    Ok((metadata, 8 + length))
+}
+
+pub fn reads(config: &Config, files: &[impl WeightsFile]) -> Result<Vec<Read>> {
+    let headers = files.iter().map(header).collect::<Result<Vec<_>>>()?;
     let mut reads = Vec::new();
     for (name, [rows, columns]) in wanted(config) {
-        let find = |(file, header): (usize, &HashMap<_, serde_json::Value>)| {
-            Some((file, Stored::deserialize(header.get(&name)?).ok()?))
-        };
-        let (file, stored) =
-            headers.iter().enumerate().find_map(find).ok_or_else(|| format!("The weights lack {name}."))?;
-        let dtype = match stored.dtype.as_str() {
-            "F32" => DType::F32,
-            "F16" => DType::F16,
-            "BF16" => DType::BF16,
-            other => return Err(format!("Weights stored as {other} are not supported.")),
-        };
-        let (row_bytes, (start, end)) = ((columns * dtype.size()) as u64, stored.data_offsets);
-        if (stored.shape != [rows, columns] && (rows, &stored.shape[..]) != (1, &[columns]))
-            || start + rows as u64 * row_bytes != end
-        {
+        let found =
+            headers.iter().enumerate().find_map(|(file, (metadata, _))| Some((file, metadata.info(&name)?)));
+        let (file, stored) = found.ok_or_else(|| format!("The weights lack {name}."))?;
+        let dtype = stored.dtype;
+        if !matches!(dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16) {
+            return Err(format!("Weights stored as {dtype} are not supported."));
+        }
+        let is_vector = rows == 1 && stored.shape == [columns];
+        if stored.shape != [rows, columns] && !is_vector {
             return Err(format!("{name} does not have the shape that config.json gives it."));
         }
+        let row_bytes = columns * dtype.bitsize() / 8;
         let block = if [EMBEDDINGS, HEAD].contains(&&*name) { BLOCK_BYTES / 4 / columns } else { rows };
         for first in (0..rows).step_by(block) {
-            let (rows, start) = (block.min(rows - first), start + first as u64 * row_bytes);
+            let rows = block.min(rows - first);
+            let start = headers[file].1 + (stored.data_offsets.0 + first * row_bytes) as u64;
             reads.push(Read {
                 file,
                 start,
-                end: start + rows as u64 * row_bytes,
+                bytes: rows * row_bytes,
                 name: name.clone(),
                 shape: [rows, columns],
                 dtype,
@@ -147,14 +150,11 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn add(&mut self, read: &Read, bytes: &[u8], device: &Device) -> Result<()> {
-        if bytes.len() as u64 != read.end - read.start {
-            return Err("The weights file ends too soon. It may not have been downloaded whole.".into());
-        }
+    pub fn add(&mut self, read: &Read, bytes: &[u8], device: &Device) {
         let halves = || bytes.as_chunks().0.iter().map(|&half| u16::from_le_bytes(half));
         let values: Vec<f32> = match read.dtype {
-            DType::BF16 => halves().map(|bits| f32::from_bits(u32::from(bits) << 16)).collect(),
-            DType::F16 => halves().map(|bits| burn::tensor::f16::from_bits(bits).to_f32()).collect(),
+            Dtype::BF16 => halves().map(|bits| f32::from_bits(u32::from(bits) << 16)).collect(),
+            Dtype::F16 => halves().map(|bits| burn::tensor::f16::from_bits(bits).to_f32()).collect(),
             _ => bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect(),
         };
         if read.name.ends_with("_proj.weight") {
@@ -163,7 +163,6 @@ impl Loaded {
             let tensor = Tensor::from_data(TensorData::new(values, read.shape), device);
             self.tensors.entry(read.name.clone()).or_default().push(tensor);
         }
-        Ok(())
     }
 
     /// # Panics

@@ -1,11 +1,11 @@
 //! Trials that the user has written out.
 
-use ctxscope_core::replay::ChatMessage;
+use ctxscope_budget::replay::ChatMessage;
 use ctxscope_core::{Error, ErrorCode, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Axis, Condition, Plan, Trial};
+use crate::plan::{Axis, Condition, Plan, Trial};
 
 #[derive(Deserialize)]
 struct Case {

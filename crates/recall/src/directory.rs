@@ -2,13 +2,11 @@
 
 use std::sync::LazyLock;
 
-use ctxscope_core::replay::ChatMessage;
+use ctxscope_budget::replay::ChatMessage;
 use ctxscope_core::{Error, ErrorCode, Result};
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use crate::plan::{depth_label, depths};
-use crate::{Axis, Condition, Count, Plan, Trial};
+use crate::plan::{Axis, Condition, Count, Plan, Trial, depth_label, depths};
 
 const GIVEN: &str = "Alma Boris Carys Devi Emil Fiona Gavin Hana Idris Jolie Kamal Lena Milo Nadia Oskar Priya Quinn Rosa Sven Talia Umar Vera Wim Yara Zane";
 const FAMILY: &str = "Adler Baptiste Cho Dunne Eriksen Fofana Grieco Haddad Iversen Joshi Kerr Lopez Moreau Novak Okafor Pham Reyes Sato Tanaka Varga";
@@ -24,9 +22,8 @@ const MOST_RECORDS: usize = 400;
 const MOST_TRIALS: usize = 10_000;
 
 /// Every length is tried at every depth.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[ts(rename = "RecallDirectory")]
 pub struct Directory {
     pub name: String,
     pub records: Vec<usize>,

@@ -1,34 +1,14 @@
 //! What is to be asked, in what order.
 
-use ctxscope_core::Result;
-use ctxscope_core::replay::{ChatMessage, Replay};
+use ctxscope_budget::replay::ChatMessage;
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
-
-use crate::{Directory, OwnFact, cases, probes};
 
 /// Counts tokens as the model under test does.
 pub type Count<'a> = &'a dyn Fn(&str) -> usize;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Experiment {
-    Directory(Directory),
-    Own(OwnFact),
-    /// The text of a file.
-    Cases(String),
-    /// Made with the `windows` option. `isPrivate` unless the transcript is our own example.
-    #[serde(rename_all = "camelCase")]
-    Policies {
-        replay: Box<Replay>,
-        is_private: bool,
-    },
-}
-
 /// What a run's conditions vary in.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallAxis")]
 pub enum Axis {
     Depth,
     Records,
@@ -37,9 +17,8 @@ pub enum Axis {
     Policy,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallCondition")]
 pub struct Condition {
     /// Its curve; for a policy, the fact that is asked for.
     pub series: String,
@@ -51,9 +30,8 @@ pub struct Condition {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallTrial")]
 pub struct Trial {
     pub condition: usize,
     pub messages: Vec<ChatMessage>,
@@ -62,9 +40,8 @@ pub struct Trial {
     pub expected: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallPlan")]
 pub struct Plan {
     pub title: String,
     pub axis: Axis,
@@ -75,6 +52,26 @@ pub struct Plan {
     pub groups: Vec<Vec<Trial>>,
 }
 
+impl Plan {
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
+        self.groups.iter().flatten()
+    }
+
+    /// The groups, without the trials whose numbers are `done`. Each trial has its number.
+    pub fn remaining(&self, done: &[usize]) -> Vec<Vec<(usize, &Trial)>> {
+        let done: std::collections::HashSet<&usize> = done.iter().collect();
+        let (mut groups, mut first) = (Vec::new(), 0);
+        for group in &self.groups {
+            let left: Vec<_> = (first..).zip(group).filter(|(number, _)| !done.contains(number)).collect();
+            first += group.len();
+            if !left.is_empty() {
+                groups.push(left);
+            }
+        }
+        groups
+    }
+}
+
 impl Condition {
     pub(crate) fn new(series: &str, label: String, x: Option<f64>) -> Self {
         Self { series: series.to_owned(), label, x, is_in_window: None, cost_usd: None }
@@ -83,17 +80,6 @@ impl Condition {
     /// Can the model do the task at all, and what does it say when it cannot know?
     pub(crate) fn controls() -> [Self; 2] {
         ["fact alone", "fact absent"].map(|label| Self::new("control", label.into(), None))
-    }
-}
-
-impl Experiment {
-    pub fn plan(&self, count: Count) -> Result<Plan> {
-        match self {
-            Self::Directory(directory) => directory.plan(count),
-            Self::Own(own) => own.plan(),
-            Self::Cases(text) => cases::plan(text),
-            Self::Policies { replay, is_private } => probes::of_policies(replay, *is_private),
-        }
     }
 }
 

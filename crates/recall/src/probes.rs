@@ -1,12 +1,11 @@
 //! Questions about a fact in the user's own text, or in the windows that policies leave.
 
+use ctxscope_budget::replay::{ChatMessage, Fact, FactOrigin, Replay};
 use ctxscope_core::mask::mask;
-use ctxscope_core::replay::{ChatMessage, Fact, FactOrigin, Replay};
 use ctxscope_core::{Error, ErrorCode, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::plan::{depth_label, depths};
-use crate::{Axis, Condition, Plan, Trial};
+use crate::plan::{Axis, Condition, Plan, Trial, depth_label, depths};
 
 /// Greedy decoding gives one answer to one prompt, so only other wordings make a rate.
 const PHRASINGS: [&str; 6] = [
@@ -19,11 +18,9 @@ const PHRASINGS: [&str; 6] = [
 ];
 const MOST_DEPTHS: usize = 50;
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OwnFact {
-    /// A transcript's last window, or a text as one user message.
-    pub messages: Vec<ChatMessage>,
     /// The sentence to plant.
     pub fact: String,
     pub question: String,
@@ -43,13 +40,11 @@ fn asked(context: &[ChatMessage], phrasing: &str, question: &str) -> Vec<ChatMes
 }
 
 impl OwnFact {
-    pub(crate) fn plan(&self) -> Result<Plan> {
+    /// `context` is a transcript's last window, or a text as one user message.
+    pub(crate) fn plan(&self, context: &[ChatMessage]) -> Result<Plan> {
         let expected = self.expected.trim();
-        let messages: Vec<ChatMessage> = self
-            .messages
-            .iter()
-            .map(|message| ChatMessage::new(&message.role, mask(&message.content)))
-            .collect();
+        let messages: Vec<ChatMessage> =
+            context.iter().map(|message| ChatMessage::new(&message.role, mask(&message.content))).collect();
         if expected.is_empty() || !self.fact.contains(expected) || self.question.trim().is_empty() {
             return invalid("Give a question, its answer, and a fact that holds the answer word for word.");
         }

@@ -1,6 +1,7 @@
 //! The points that an article states for the same two experiments, with its own prompts.
 
-use crate::{Axis, Run};
+use crate::plan::Axis;
+use crate::run::Run;
 
 pub const PUBLISHED_BY: &str = "Stated in “Vì sao agent của bạn kém thông minh hơn ở lượt 40” for Qwen2.5-0.5B-Instruct, with its own prompts";
 

@@ -1,16 +1,18 @@
 //! A run's results. This is a saved format.
 
-use ctxscope_core::replay::ChatMessage;
+use ctxscope_budget::replay::ChatMessage;
 use ctxscope_core::{Error, ErrorCode, Result};
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
-use crate::{Axis, Condition, Directory, Neighbour, Outcome};
+use crate::directory::Directory;
+use crate::plan::{Axis, Condition, Plan};
+use crate::score::{Neighbour, Outcome};
 
 const VERSION: u32 = 1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(rename = "RecallModel")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub id: String,
     /// The hub's commit, or the name that an endpoint gives in its replies; null if unknown.
@@ -20,9 +22,8 @@ pub struct ModelInfo {
     pub precision: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallAnswer")]
 pub struct Answered {
     /// Its place in the plan, from 0.
     pub trial: usize,
@@ -41,9 +42,8 @@ pub struct Answered {
     pub answer_prefix: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallRun")]
 pub struct Run {
     /// Of this format: 1.
     pub version: u32,
@@ -64,7 +64,50 @@ pub struct Run {
     pub results: Vec<Answered>,
 }
 
+impl ModelInfo {
+    /// `gpu` is the name of the GPU that it runs on, if any.
+    pub fn local(id: &str, revision: Option<String>, gpu: Option<&str>) -> Self {
+        let device = gpu.map_or("CPU".into(), |name| format!("WebGPU ({name})"));
+        Self { id: id.into(), revision, device, precision: Some("f32".into()) }
+    }
+}
+
 impl Run {
+    /// `now` is in seconds since 1970.
+    pub fn new(
+        plan: &Plan,
+        model: ModelInfo,
+        may_prime: bool,
+        directory: Option<Directory>,
+        now: f64,
+    ) -> Self {
+        let started =
+            OffsetDateTime::from_unix_timestamp(now as i64).ok().and_then(|time| time.format(&Rfc3339).ok());
+        Self {
+            version: VERSION,
+            // With its milliseconds, since it names the run.
+            started: format!(
+                "{}.{:03}Z",
+                started.unwrap_or_default().trim_end_matches('Z'),
+                (now.fract() * 1e3) as u32
+            ),
+            title: plan.title.clone(),
+            model,
+            is_primed: may_prime && plan.trials().any(|trial| !trial.answer_prefix.is_empty()),
+            is_private: plan.is_private,
+            directory,
+            axis: plan.axis,
+            conditions: plan.conditions.clone(),
+            planned: plan.trials().count(),
+            results: Vec::new(),
+        }
+    }
+
+    /// The numbers of the trials that have been answered.
+    pub fn done(&self) -> Vec<usize> {
+        self.results.iter().map(|result| result.trial).collect()
+    }
+
     pub fn parse(json: &str) -> Result<Self> {
         let invalid = |cause: &str| {
             Error::new(ErrorCode::BadInput, format!("This is not a recall run that can be opened: {cause}."))

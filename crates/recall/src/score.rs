@@ -1,9 +1,8 @@
 //! What an answer amounts to.
 
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use crate::Trial;
+use crate::plan::Trial;
 
 const ABSTENTIONS: [&str; 20] = [
     "not know",
@@ -28,9 +27,8 @@ const ABSTENTIONS: [&str; 20] = [
     "no information",
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallOutcome")]
 pub enum Outcome {
     Hit,
     /// A value from elsewhere in the prompt, such as another record's.
@@ -43,8 +41,7 @@ pub enum Outcome {
     NotRun,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(rename = "RecallNeighbour")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Neighbour {
     /// The line that the value is from.
     pub line: String,
@@ -52,8 +49,7 @@ pub struct Neighbour {
     pub distance: Option<i64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-#[ts(rename = "RecallVerdict")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub outcome: Outcome,
     pub neighbour: Option<Neighbour>,
@@ -128,7 +124,7 @@ pub fn judge(trial: &Trial, answer: &str, is_cut_off: bool) -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use ctxscope_core::replay::ChatMessage;
+    use ctxscope_budget::replay::ChatMessage;
 
     use super::*;
 

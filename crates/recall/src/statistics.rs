@@ -1,15 +1,15 @@
 //! Rates, with their intervals.
 
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
-use crate::{Answered, Axis, Outcome, Run};
+use crate::plan::Axis;
+use crate::run::{Answered, Run};
+use crate::score::Outcome;
 
 const Z_95: f64 = 1.959_964;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(rename = "RecallTally")]
 pub struct Tally {
     /// Of hits, other values, invented ones, abstentions, no answer, and not run.
     pub outcomes: [usize; Outcome::ALL.len()],
@@ -22,8 +22,7 @@ pub struct Tally {
 }
 
 /// A condition's results so far.
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
-#[ts(rename = "RecallPoint")]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Point {
     pub condition: usize,
     #[serde(flatten)]
@@ -31,7 +30,7 @@ pub struct Point {
 }
 
 /// A policy's results over all facts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PolicyRecall {
     pub name: String,
     pub tally: Tally,

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use ctxscope_core::source::{BodyReader, Sources};
-use ctxscope_core::*;
+use ctxscope_core::{
+    Basis, Block, Bucket, Buckets, Call, CallCount, CallId, ContextId, Counts, Coverage, Kind, Node,
+    RequestCount, Result, Role, Scale, Subtraction, ToolChoice, Transcript,
+};
 use rustc_hash::FxHashMap;
 
 use crate::family::Family;
+use crate::open_model::OpenModel;
 use crate::sizes::{Guess, Size, Sizer};
 use crate::tally::Tally;
-use crate::templated::{Conversation, OpenModel};
-use crate::text::{Tokenizers, Vocabulary};
+use crate::templated::Conversation;
+use crate::text;
 
 /// The family whose framing shares a chat template's total out among blocks.
 pub const TEMPLATE_FAMILY: &str = "chat-template";
@@ -40,14 +44,8 @@ struct Measured {
 }
 
 impl Counter<'_> {
-    /// What must be loaded before counting.
-    pub fn vocabularies(&self) -> BTreeSet<Vocabulary> {
-        let groups = self.groups().into_iter().filter(|_| self.open.is_none());
-        groups.map(|group| group.family.encoding.vocabulary()).collect()
-    }
-
-    pub fn count(&self, tokenizers: &mut Tokenizers) -> Result<Counts> {
-        let (scales, measured) = self.measure(tokenizers, false)?;
+    pub async fn count(&self) -> Result<Counts> {
+        let (scales, measured) = self.measure(false).await?;
         let notes: BTreeSet<&String> = measured.iter().flat_map(|call| &call.notes).collect();
         let notes = notes.into_iter().cloned().collect();
         Ok(Counts {
@@ -58,7 +56,7 @@ impl Counter<'_> {
         })
     }
 
-    pub fn count_requests(&self, tokenizers: &mut Tokenizers) -> Result<Vec<RequestCount>> {
+    pub async fn count_requests(&self) -> Result<Vec<RequestCount>> {
         let request = |(Measured { count, subtraction, notes }, call): (Measured, &Call)| RequestCount {
             total: count.buckets.total(),
             basis: count.basis,
@@ -68,7 +66,7 @@ impl Counter<'_> {
             model: self.model_of(call).map(str::to_owned),
             notes,
         };
-        Ok(self.measure(tokenizers, true)?.1.into_iter().zip(&self.transcript.calls).map(request).collect())
+        Ok(self.measure(true).await?.1.into_iter().zip(&self.transcript.calls).map(request).collect())
     }
 
     fn model_of<'c>(&'c self, call: &'c Call) -> Option<&'c str> {
@@ -95,16 +93,19 @@ impl Counter<'_> {
         groups
     }
 
-    fn measure(&self, tokenizers: &mut Tokenizers, subtract: bool) -> Result<(Vec<Scale>, Vec<Measured>)> {
+    async fn measure(&self, subtract: bool) -> Result<(Vec<Scale>, Vec<Measured>)> {
         let transcript = self.transcript;
         let mut reader = BodyReader::new(self.sources);
         let (mut scales, mut measured) = (Vec::new(), Vec::new());
         for group in self.groups() {
-            let mut count = |text: &str| match self.open {
+            if self.open.is_none() {
+                text::load([group.family.encoding.vocabulary()]).await?;
+            }
+            let count = |text: &str| match self.open {
                 Some(model) => model.count_text(text),
-                None => Ok(tokenizers.count(group.family.encoding, text)),
+                None => Ok(text::count(group.family.encoding, text)),
             };
-            let mut sizer = Sizer { family: group.family, count: &mut count };
+            let sizer = Sizer { family: group.family, count: &count };
             let (nodes, mut blocks) = self.reach(&group);
             // In a request's exact count, the conversation is what the other buckets leave of the total.
             if subtract
@@ -115,7 +116,7 @@ impl Counter<'_> {
                     *wanted &= block.bucket() != Bucket::Conversation;
                 }
             }
-            let sizes = sizer.sizes(transcript, blocks, &mut reader)?;
+            let sizes = sizer.sizes(transcript, blocks, self.sources)?;
             let (tokens, tallies) = self.add_up(&group, &nodes, &sizes);
             for &(id, known) in &group.calls {
                 let call = &transcript.calls[id];

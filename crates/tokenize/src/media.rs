@@ -3,8 +3,6 @@
 use ctxscope_core::{Detail, Media};
 use serde::Deserialize;
 
-use crate::Family;
-
 /// Stands in for an image that the log only links to.
 const ASSUMED_SIZE: (u32, u32) = (1024, 1024);
 
@@ -37,10 +35,9 @@ pub struct PdfRule {
     high: Option<u32>,
 }
 
-pub fn tokens(media: Media, family: &Family) -> i32 {
-    let pdf = &family.pdf;
+pub fn tokens(media: Media, image: &ImageRule, pdf: &PdfRule) -> i32 {
     let tokens = match media {
-        Media::Image { size, detail } => family.image.tokens(size.unwrap_or(ASSUMED_SIZE), detail),
+        Media::Image { size, detail } => image.tokens(size.unwrap_or(ASSUMED_SIZE), detail),
         Media::Pdf { pages, detail: Detail::Low } => {
             pages.unwrap_or(1).saturating_mul(pdf.low.unwrap_or(pdf.page))
         }

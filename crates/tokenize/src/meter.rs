@@ -1,24 +1,21 @@
 //! Counts a prompt whose blocks come and go: each is sized once, and any sequence of them can then be added up.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::thread::LocalKey;
+use std::sync::Arc;
 
-use ctxscope_core::*;
+use ctxscope_core::{Api, Basis, Block, Result, Settings, ToolChoice};
 
 use crate::counter::TEMPLATE_FAMILY;
 use crate::family::Family;
+use crate::open_model::OpenModel;
 use crate::sizes::{Guess, Size, Sizer};
 use crate::tally::Tally;
-use crate::templated::OpenModel;
-use crate::text::{Tokenizers, Vocabulary};
+use crate::text;
 
 #[derive(Clone)]
 pub struct Meter {
     family: &'static Family,
     is_known: bool,
-    open: Option<Rc<dyn OpenModel>>,
-    tokenizers: &'static LocalKey<RefCell<Tokenizers>>,
+    open: Option<Arc<dyn OpenModel>>,
 }
 
 pub struct Measure {
@@ -32,20 +29,18 @@ pub struct Measure {
 }
 
 impl Meter {
-    pub fn new(
-        model: Option<&str>,
-        api: Api,
-        open: Option<Rc<dyn OpenModel>>,
-        tokenizers: &'static LocalKey<RefCell<Tokenizers>>,
-    ) -> Self {
+    pub fn new(model: Option<&str>, api: Api, open: Option<Arc<dyn OpenModel>>) -> Self {
         let (family, is_known) =
             Family::nearest(if open.is_some() { Some(TEMPLATE_FAMILY) } else { model }, api);
-        Self { family, is_known, open, tokenizers }
+        Self { family, is_known, open }
     }
 
-    /// What must be loaded before counting.
-    pub fn vocabulary(&self) -> Option<Vocabulary> {
-        self.open.is_none().then(|| self.family.encoding.vocabulary())
+    /// Gets the vocabulary that it counts with.
+    pub async fn load(&self) -> Result<()> {
+        if self.open.is_some() {
+            return Ok(());
+        }
+        text::load([self.family.encoding.vocabulary()]).await
     }
 
     /// Our error at p90, if it was measured. A count with an open model is checked against its template instead.
@@ -60,14 +55,12 @@ impl Meter {
     pub fn count(&self, text: &str) -> Result<usize> {
         match &self.open {
             Some(model) => model.count_text(text),
-            None => {
-                Ok(self.tokenizers.with_borrow_mut(|tokenizers| tokenizers.count(self.family.encoding, text)))
-            }
+            None => Ok(text::count(self.family.encoding, text)),
         }
     }
 
     pub fn size(&self, block: &Block, text: String) -> Result<Size> {
-        Sizer { family: self.family, count: &mut |text| self.count(text) }.size(block, text)
+        Sizer { family: self.family, count: &|text| self.count(text) }.size(block, text)
     }
 
     /// Each block comes with whether it now opens its message. An unsized block gets `unsized_tokens` more.

@@ -1,12 +1,15 @@
 //! The size of each block's own content, for one family.
 
-use ctxscope_core::source::BodyReader;
-use ctxscope_core::*;
+use ctxscope_core::source::{Body, BodyReader, Sources};
+use ctxscope_core::{Availability, Block, BlockId, Kind, Media, Reply, Result, Transcript, parallel};
 
 use crate::family::{Family, Retention};
 use crate::media;
-use crate::render::json::parsed;
-use crate::render::{Style, Texts};
+use crate::python_json::{Texts, parsed};
+use crate::render::Style;
+
+/// Enough for reading ahead to pay, and few enough that a short session keeps every core busy.
+const BLOCKS_A_TASK: usize = 64;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Size {
@@ -59,39 +62,44 @@ impl Guess {
 
 pub struct Sizer<'a> {
     pub family: &'a Family,
-    pub count: &'a mut dyn FnMut(&str) -> Result<usize>,
+    pub count: &'a (dyn Fn(&str) -> Result<usize> + Sync),
 }
 
 impl Sizer<'_> {
     /// By block; zero for those not `wanted`.
     pub fn sizes(
-        &mut self,
+        &self,
         transcript: &Transcript,
         mut wanted: Vec<bool>,
-        reader: &mut BodyReader,
+        sources: &dyn Sources,
     ) -> Result<Vec<Size>> {
         let is_wanted = |reply: &&Reply| reply.blocks.iter().any(|&block| wanted[block]);
         let replies: Vec<&Reply> = transcript.replies.iter().filter(is_wanted).collect();
         replies.iter().flat_map(|reply| &reply.blocks).for_each(|&block| wanted[block] = true);
         let mut sizes = vec![Size::default(); transcript.blocks.len()];
-        for (id, block) in transcript.blocks.iter().enumerate().filter(|&(id, _)| wanted[id]) {
-            sizes[id] = self.size(block, reader.text(&block.body)?.into_owned())?;
-        }
+        parallel::try_for_each_chunk(&mut sizes, BLOCKS_A_TASK, |first, sizes| {
+            let mut reader = BodyReader::new(sources);
+            for (id, size) in (first..).zip(sizes).filter(|&(id, _)| wanted[id]) {
+                let block = &transcript.blocks[id];
+                *size = self.size(block, reader.text(&block.body)?.into_owned())?;
+            }
+            Ok(())
+        })?;
         for reply in replies.into_iter().filter(|_| self.family.thinking != Retention::Never) {
             self.size_thinking_from_usage(transcript, reply, &mut sizes);
         }
         Ok(sizes)
     }
 
-    pub fn text(&mut self, text: &str) -> Result<i32> {
+    pub fn text(&self, text: &str) -> Result<i32> {
         Ok((self.count)(text)? as i32)
     }
 
-    fn texts(&mut self, texts: Texts) -> Result<i32> {
+    fn texts(&self, texts: Texts) -> Result<i32> {
         texts.iter().map(|text| self.text(text)).sum()
     }
 
-    pub fn size(&mut self, block: &Block, text: String) -> Result<Size> {
+    pub fn size(&self, block: &Block, text: String) -> Result<Size> {
         let (family, name) = (self.family, block.name.as_deref().unwrap_or_default());
         let (style, frame) = (family.style, &family.frame);
         let ends_in_word = text.ends_with(char::is_alphanumeric);
@@ -137,7 +145,7 @@ impl Sizer<'_> {
                     Media::Pdf { .. } => Some(Guess::PdfText),
                     Media::Other => Some(Guess::OtherMedia),
                 };
-                media::tokens(media, family)
+                media::tokens(media, &family.image, &family.pdf)
             }
             Kind::Text if block.opens_message && block.name.is_some() && style != Style::Claude => {
                 self.text(&text)? + self.text(name)? + frame.name

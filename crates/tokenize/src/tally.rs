@@ -1,6 +1,6 @@
 //! Adds blocks up into a prompt, with the framing that their order calls for.
 
-use ctxscope_core::*;
+use ctxscope_core::{Availability, Block, Buckets, Kind, Outcome, Role, Settings, ToolChoice};
 
 use crate::family::{Family, Retention};
 use crate::sizes::{Guess, Size};

@@ -1,18 +1,11 @@
 //! Exact counts: a context as the messages and tools that a chat template takes.
 
 use ctxscope_core::source::BodyReader;
-use ctxscope_core::*;
+use ctxscope_core::{Availability, Block, Buckets, Call, Error, Kind, Result, Role, Subtraction, Transcript};
 use serde_json::{Value, json};
 
-use crate::render::json::parsed;
-
-/// A model whose tokenizer and chat template are at hand.
-pub trait OpenModel {
-    fn count_text(&self, text: &str) -> Result<usize>;
-
-    /// The rendered prompt, up to where the reply begins.
-    fn encode_prompt(&self, messages: &[Value], tools: &[Value]) -> Result<Vec<u32>>;
-}
+use crate::open_model::OpenModel;
+use crate::python_json::parsed;
 
 pub struct Conversation<'a> {
     model: &'a dyn OpenModel,
@@ -96,11 +89,11 @@ impl<'a> Conversation<'a> {
     }
 
     fn count(&self, messages: &[Value], tools: &[Value]) -> Result<i64> {
-        Ok(self.model.encode_prompt(messages, tools)?.len() as i64)
+        Ok(self.model.encode_prompt(messages, tools, "")?.len() as i64)
     }
 
     pub fn tokens(&self) -> Result<Vec<u32>> {
-        self.model.encode_prompt(&self.messages, &self.tools)
+        self.model.encode_prompt(&self.messages, &self.tools, "")
     }
 
     pub fn total(&self) -> Result<i64> {

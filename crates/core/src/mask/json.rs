@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::{MASK, mask};
-use crate::hash;
+use crate::hash::hash;
+use crate::mask::text::{MASK, mask};
 
 /// All that is under these is a credential, such as an MCP server's.
 const SECRET_KEYS: [&str; 3] = ["authorization", "authorization_token", "headers"];

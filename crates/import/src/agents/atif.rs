@@ -4,8 +4,10 @@ use ctxscope_core::Role;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
-use crate::json::{Fields, Str};
+use crate::agents::{Count, push_call, push_output, push_said, time, usage};
+use crate::builder::Builder;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -116,7 +118,7 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
         .as_u64()
         .filter(|&all| all > billed && trajectory.subagent_trajectories.is_none())
     {
-        let rest = ctxscope_core::report::thousands((all - billed) as i64);
+        let rest = ctxscope_core::numbers::thousands((all - billed) as i64);
         builder.note(format!("The log's own total has {rest} more input tokens than its steps, from calls that are not in this file."));
     }
     steps.finish(builder);

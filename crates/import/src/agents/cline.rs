@@ -1,10 +1,13 @@
 //! Cline's saved sessions: Anthropic's messages, each with its own metrics.
 
+use ctxscope_core::Role;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
-use crate::json::Fields;
+use crate::agents::{Count, add_message, push_said, time, usage};
+use crate::builder::Builder;
+use crate::json::{Fields, Parsed, Raw};
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]

@@ -1,11 +1,15 @@
 //! A history of the AI SDK's or LangChain's messages: an array, or an object with `messages`.
 
+use ctxscope_core::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
+use crate::agents::add_message;
+use crate::builder::Builder;
 use crate::dialect::frameworks::chat_request;
 use crate::dialect::usage::LoggedUsage;
+use crate::json::{Parsed, Raw};
+use crate::steps::{Reply, Steps};
 
 pub fn record(builder: &mut Builder, json: &str) -> Parsed {
     let request = chat_request(&serde_json::from_str(json)?);

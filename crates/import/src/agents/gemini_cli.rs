@@ -1,15 +1,15 @@
 //! Gemini CLI's chats: one object, or a journal in which a message is written again as it grows.
 
-use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
+use ctxscope_core::{Kind, Result, Role, Usage};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::*;
-use crate::builder::Importer;
+use crate::agents::{Count, push_call, time, usage};
+use crate::builder::{Builder, Importer};
 use crate::dialect::gemini::Turns;
-use crate::json::{Fields, Str};
-use crate::steps::StepId;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::steps::{Reply, StepId, Steps};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]

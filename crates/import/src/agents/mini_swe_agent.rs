@@ -1,12 +1,15 @@
 //! mini-swe-agent's trajectories: plain messages, in which a command's output is written as the user's.
 
+use ctxscope_core::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
+use crate::agents::{add_message, push_output, time};
+use crate::builder::Builder;
 use crate::dialect::responses;
 use crate::dialect::usage::LoggedUsage;
-use crate::json::Fields;
+use crate::json::{Fields, Parsed, Raw};
+use crate::steps::{Reply, Steps};
 
 const OUTPUT: &str = "<returncode>";
 

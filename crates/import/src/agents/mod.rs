@@ -16,8 +16,9 @@ use ctxscope_core::{Kind, Role, Usage};
 
 use crate::builder::Builder;
 use crate::clock;
-use crate::dialect::content::{Place, push_content, push_result};
+use crate::dialect::content::{push_content, push_result};
 use crate::dialect::messages::Message;
+use crate::dialect::place::Place;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw};
 use crate::steps::{Reply, Steps};

@@ -1,11 +1,16 @@
 //! What `opencode export` writes: messages made of parts, in which a tool's part holds both call and result.
 
+use ctxscope_core::{Kind, Role, Usage};
 use serde::Deserialize;
 
-use super::*;
+use crate::agents::{Count, push_call, push_output, push_summary, usage};
+use crate::builder::Builder;
 use crate::dialect::content::push_text;
-use crate::json::{Fields, Str};
+use crate::dialect::place::Place;
+use crate::draft::Draft;
+use crate::json::{Fields, Parsed, Raw, Str};
 use crate::media;
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 struct Export<'a> {
@@ -17,7 +22,7 @@ struct Export<'a> {
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Entry<'a> {
     info: Info<'a>,
-    parts: Vec<Part<'a>>,
+    parts: Vec<LoggedPart<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +46,7 @@ struct Times {
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct Part<'a> {
+struct LoggedPart<'a> {
     #[serde(rename = "type")]
     kind: Str<'a>,
     text: Option<Raw<'a>>,
@@ -110,7 +115,8 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
             steps.clear_results(cleared);
         }
         // Older versions run a whole tool loop in one message.
-        let mut calls: Vec<&[Part]> = parts.split_inclusive(|part| &*part.kind == "step-finish").collect();
+        let mut calls: Vec<&[LoggedPart]> =
+            parts.split_inclusive(|part| &*part.kind == "step-finish").collect();
         calls.pop_if(|last| {
             last.len() < parts.len()
                 && last.iter().all(|part| !matches!(&*part.kind, "text" | "tool" | "step-finish"))
@@ -160,7 +166,7 @@ pub fn record(builder: &mut Builder, json: &str) -> Parsed {
     Ok(())
 }
 
-fn push_parts(builder: &mut Builder, role: Role, parts: &[Part]) {
+fn push_parts(builder: &mut Builder, role: Role, parts: &[LoggedPart]) {
     builder.open(role);
     for part in parts.iter().filter(|part| part.ignored != Some(true)) {
         match (&*part.kind, part.mime.as_deref()) {

@@ -1,16 +1,18 @@
 //! OpenHands' events. They have no usage; its logged completions do, and are read as requests.
 
-use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
+use ctxscope_core::{Result, Role, hash};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::builder::Importer;
+use crate::agents::{add_message, push_call, push_output, push_said, push_summary, time};
+use crate::builder::{Builder, Importer};
+use crate::clock;
 use crate::dialect::frameworks::first;
-use crate::json::{Fields, Str};
-use crate::steps::StepId;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::kinship::Kinship;
+use crate::steps::{Reply, StepId, Steps};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
@@ -177,4 +179,21 @@ impl Events {
         }
         self.steps.restart(kept, true)
     }
+}
+
+/// OpenHands can also write a file for each call.
+pub fn is_completion(fields: &Fields) -> bool {
+    fields.has(&["messages", "kwargs", "response"])
+}
+
+/// The files of one task start with the same two messages.
+pub fn kinship_of_completion(fields: &Fields) -> Option<Kinship> {
+    let messages: Vec<serde_json::Value> = fields.get("messages")?.parse().ok()?;
+    let opening: Vec<Option<&str>> = messages
+        .iter()
+        .take(2)
+        .map(|message| message["content"][0]["text"].as_str().or(message["content"].as_str()))
+        .collect();
+    let made = fields.get("timestamp").and_then(clock::seconds_of);
+    Some(Kinship { session: None, parent: Some(hash(opening).to_string()), piece: made.or(Some(0.0)) })
 }

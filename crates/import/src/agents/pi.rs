@@ -1,15 +1,17 @@
 //! pi's sessions: a list of entries, which from version 2 on is a tree.
 
-use ctxscope_core::Result;
 use ctxscope_core::source::Sources;
+use ctxscope_core::{Result, Role};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::*;
-use crate::builder::Importer;
+use crate::agents::{Count, push_output, push_said, push_summary, time, usage};
+use crate::builder::{Builder, Importer};
+use crate::dialect::content::push_content;
 use crate::dialect::injected::INJECTED;
-use crate::json::{Fields, Str};
-use crate::steps::StepId;
+use crate::dialect::place::Place;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::steps::{Reply, StepId, Steps};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]

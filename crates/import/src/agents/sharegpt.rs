@@ -1,9 +1,12 @@
 //! ShareGPT: a conversation a record. Tool calls are JSON in a string, without IDs.
 
+use ctxscope_core::Role;
 use serde::Deserialize;
 
-use super::*;
-use crate::json::{Fields, Str};
+use crate::agents::{push_call, push_output, push_said};
+use crate::builder::Builder;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]

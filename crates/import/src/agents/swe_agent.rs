@@ -1,12 +1,16 @@
 //! SWE-agent's trajectories. `history` is the conversation, and there is usage only for the whole run.
 
+use ctxscope_core::Role;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
+use crate::agents::{add_message, push_output, usage};
+use crate::builder::Builder;
 use crate::dialect::content::push_text;
 use crate::dialect::injected::INJECTED;
-use crate::json::{Fields, Str};
+use crate::dialect::place::Place;
+use crate::json::{Fields, Parsed, Raw, Str};
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]

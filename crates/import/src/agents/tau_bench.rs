@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 
-use super::*;
-use crate::json::Fields;
+use crate::agents::add_message;
+use crate::builder::Builder;
+use crate::json::{Fields, Parsed, Raw};
+use crate::steps::{Reply, Steps};
 
 #[derive(Deserialize)]
 struct Task<'a> {

@@ -4,7 +4,8 @@ use ctxscope_core::{Kind, Role};
 use serde_json::Value;
 
 use crate::builder::Builder;
-use crate::dialect::content::{Place, push_content};
+use crate::dialect::content::push_content;
+use crate::dialect::place::Place;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, is_opaque};
 

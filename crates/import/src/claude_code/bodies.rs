@@ -3,7 +3,7 @@
 
 use ctxscope_core::catalog::base_name;
 use ctxscope_core::source::{BodyReader, Sources};
-use ctxscope_core::*;
+use ctxscope_core::{Call, Coverage, Kind, Result, Role, Transcript, hash};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 

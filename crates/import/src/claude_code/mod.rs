@@ -8,38 +8,20 @@ pub mod bodies;
 mod records;
 mod windows;
 
-use ctxscope_core::source::Sources;
-use ctxscope_core::{FileId, Result};
+use ctxscope_core::Result;
+use ctxscope_core::source::{FileId, Sources};
 use serde::Deserialize;
 
 use crate::builder::Builder;
-use crate::detect::Identity;
-use crate::formats::CLAUDE_CODE;
+use crate::claude_code::records::BOOKKEEPING;
 use crate::json::Str;
+use crate::kinship::Kinship;
 
 const CAPTURE_ADVICE: &str = "Mostly the system prompt and tool definitions, which Claude Code does not log. To \
     see them, run it with OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open that folder with the \
     transcript, or record the requests with a logging proxy.";
 /// Longer than most records, and than nearly any.
 const TAIL_BYTES: [u64; 2] = [8 << 10, 256 << 10];
-
-/// Record types that add nothing to a prompt.
-const BOOKKEEPING: [&str; 14] = [
-    "agent-color",
-    "agent-name",
-    "agent-setting",
-    "ai-title",
-    "custom-title",
-    "file-history-snapshot",
-    "last-prompt",
-    "mode",
-    "permission-mode",
-    "pr-link",
-    "progress",
-    "queue-operation",
-    "summary",
-    "worktree-state",
-];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -51,14 +33,14 @@ struct Signature<'a> {
     is_sidechain: Option<bool>,
 }
 
-pub fn identify(json: &str) -> Option<Identity> {
+pub fn identify(json: &str) -> Option<Kinship> {
     let record: Signature = serde_json::from_str(json).ok()?;
     if record.uuid.is_none() || !json.contains("\"parentUuid\"") {
         return None;
     }
     let (session, parent) =
         if record.is_sidechain == Some(true) { (None, record.session_id) } else { (record.session_id, None) };
-    Some(Identity { session, parent, ..Identity::of(&CLAUDE_CODE) })
+    Some(Kinship { session, parent, piece: None })
 }
 
 /// A resumed session opens with records of the one that it continues. Its own ID is in its last.

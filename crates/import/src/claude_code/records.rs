@@ -1,7 +1,6 @@
 //! The first pass: what each record would add to a prompt, and how it is linked.
 
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use ctxscope_core::{BlockId, Kind, RecordedMiss, Role, Usage};
 use memchr::memmem::Finder;
@@ -9,16 +8,35 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{BOOKKEEPING, arguments, attachments};
 use crate::builder::{Builder, Importer};
+use crate::builder_state::Spawn;
+use crate::claude_code::{arguments, attachments};
 use crate::clock;
 use crate::dialect::caching::recorded_miss;
-use crate::dialect::content::{Place, push_content};
+use crate::dialect::content::push_content;
 use crate::dialect::injected::INJECTED;
+use crate::dialect::place::Place;
 use crate::dialect::usage::LoggedUsage;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str};
-use crate::subagents::Spawn;
+
+/// Record types that add nothing to a prompt.
+pub const BOOKKEEPING: [&str; 14] = [
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "ai-title",
+    "custom-title",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "summary",
+    "worktree-state",
+];
 
 /// The tool that starts a sub-agent has had both names.
 const SPAWNING_TOOLS: [&str; 2] = ["Task", "Agent"];
@@ -102,7 +120,7 @@ pub type Key = u64;
 pub struct Entry {
     pub parent: Option<Key>,
     /// Set in a sub-agent's records; empty in versions that gave sub-agents no ID.
-    pub agent: Option<Rc<str>>,
+    pub agent: Option<Arc<str>>,
     pub time: Option<f64>,
     pub effect: Effect,
 }
@@ -127,8 +145,8 @@ pub struct Reply {
     pub key: Option<Key>,
     pub first_entry: usize,
     pub blocks: Vec<BlockId>,
-    pub model: Option<Rc<str>>,
-    pub version: Option<Rc<str>>,
+    pub model: Option<Arc<str>>,
+    pub version: Option<Arc<str>>,
     pub recorded_miss: Option<RecordedMiss>,
     /// None if no model was called.
     pub usage: Option<Usage>,

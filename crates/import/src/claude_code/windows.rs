@@ -1,12 +1,14 @@
 //! The second pass: each call's context is its chain of ancestors, not the lines above it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use ctxscope_core::*;
+use ctxscope_core::{
+    Api, Block, BlockId, Call, CallId, Compaction, ContextId, Coverage, EMPTY, Settings, ThreadId, ThreadKind,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::records::{Effect, Log};
 use crate::builder::Builder;
+use crate::claude_code::records::{Effect, Log};
 use crate::{clock, subagents};
 
 /// Where the conversation stands after a record.
@@ -25,7 +27,7 @@ struct Tree<'a> {
     parents: Vec<Option<usize>>,
     states: Vec<Option<State>>,
     /// By call ID. Parallel calls fork the tree, so a chain misses some results; they follow their reply instead.
-    results: FxHashMap<Rc<str>, (usize, Vec<BlockId>)>,
+    results: FxHashMap<Arc<str>, (usize, Vec<BlockId>)>,
 }
 
 pub fn rebuild(builder: &mut Builder, log: &Log) {
@@ -34,7 +36,7 @@ pub fn rebuild(builder: &mut Builder, log: &Log) {
         log.replies.iter().map(|reply| tree.before(builder, reply.first_entry)).collect();
     let threads = assign_threads(builder, log, &inputs);
     let mut calls: Vec<Option<CallId>> = vec![None; log.replies.len()];
-    let mut unplaced: FxHashMap<&Option<Rc<str>>, Vec<usize>> = FxHashMap::default();
+    let mut unplaced: FxHashMap<&Option<Arc<str>>, Vec<usize>> = FxHashMap::default();
     for (index, entry) in log.entries.iter().enumerate() {
         match entry.effect {
             Effect::Compaction { automatic } | Effect::Microcompaction { automatic, .. } => {
@@ -132,7 +134,7 @@ fn assign_threads(builder: &mut Builder, log: &Log, inputs: &[State]) -> Vec<Opt
 impl<'a> Tree<'a> {
     fn new(builder: &Builder, log: &'a Log) -> Self {
         let mut latest_by_agent = FxHashMap::default();
-        let mut results: FxHashMap<Rc<str>, (usize, Vec<BlockId>)> = FxHashMap::default();
+        let mut results: FxHashMap<Arc<str>, (usize, Vec<BlockId>)> = FxHashMap::default();
         let mut parents = Vec::with_capacity(log.entries.len());
         for (index, entry) in log.entries.iter().enumerate() {
             let above = latest_by_agent.insert(&entry.agent, index);

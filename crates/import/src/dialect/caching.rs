@@ -1,6 +1,6 @@
 //! What requests ask of a cache, and what responses say of it.
 
-use ctxscope_core::cache::Tier;
+use ctxscope_core::cache_rules::Tier;
 use ctxscope_core::{Caching, RecordedMiss};
 use serde_json::Value;
 

@@ -4,9 +4,9 @@ use ctxscope_core::{Availability, Kind, Outcome, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::tools::Deferred;
-use super::{caching, converse, injected};
 use crate::builder::Builder;
+use crate::dialect::place::Place;
+use crate::dialect::{caching, converse, injected};
 use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, is_opaque, sealed_bytes};
 use crate::media;
@@ -18,7 +18,7 @@ const MAX_DEPTH: u8 = 4;
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct Part<'a> {
+struct ContentPart<'a> {
     #[serde(rename = "type")]
     kind: Option<Str<'a>>,
     #[serde(alias = "refusal")]
@@ -60,31 +60,12 @@ struct Source<'a> {
     detail: Option<Str<'a>>,
 }
 
-/// Where content stands, which decides what its text is.
-#[derive(Clone, Copy, Default)]
-pub struct Place<'a> {
-    /// In place of what the role and the text itself suggest.
-    pub kind: Option<Kind>,
-    pub name: Option<&'a str>,
-    /// Inside the result of this tool call.
-    pub call_id: Option<&'a str>,
-    pub deferred: Option<&'a Deferred>,
-    pub depth: u8,
-    pub is_server_side: bool,
-}
-
-impl Place<'_> {
-    fn push(&self, builder: &mut Builder, draft: Draft) {
-        builder.push(Draft { is_server_side: self.is_server_side, ..draft.in_call(self.call_id) });
-    }
-}
-
 pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed {
     if !content.is_array() || place.depth > MAX_DEPTH {
         push_text(builder, Some(content), place);
         return Ok(());
     }
-    let Ok(parts) = content.parse::<Vec<Part>>() else {
+    let Ok(parts) = content.parse::<Vec<ContentPart>>() else {
         return push_as_json(builder, content, place);
     };
     let mut spelled: Vec<Raw> = Vec::new();
@@ -94,7 +75,7 @@ pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed
             if spelled.is_empty() {
                 spelled = content.parse()?;
             }
-            if !converse::push_part(builder, spelled[index], place)? {
+            if !converse::push_part(builder, spelled[index], place, push_result)? {
                 push_as_json(builder, spelled[index], place)?;
             }
         }
@@ -127,8 +108,8 @@ pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, pl
         push_text(builder, content, place(false));
         return Ok(());
     };
-    let parts = array.parse::<Vec<Part>>().unwrap_or_default();
-    if let [Part { text: text @ Some(_), .. }] = parts[..] {
+    let parts = array.parse::<Vec<ContentPart>>().unwrap_or_default();
+    if let [ContentPart { text: text @ Some(_), .. }] = parts[..] {
         push_text(builder, text, place(false));
         caching::mark(builder, &parts[0].cache_control);
         return Ok(());
@@ -182,7 +163,7 @@ pub fn push_as_json(builder: &mut Builder, value: Raw, place: Place) -> Parsed {
 }
 
 /// Returns false for a part of an unknown type.
-fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
+fn push_part(builder: &mut Builder, part: &ContentPart, place: Place) -> Parsed<bool> {
     match part.kind.as_deref().unwrap_or("text") {
         "text" | "input_text" | "output_text" | "refusal" if part.text.is_some() => {
             push_text(builder, part.text, place)
@@ -207,7 +188,7 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
             push_result(builder, part.content, part.is_error == Some(true), place)?;
         }
         "tool_reference" | "tool_addition" => {
-            let reference = part.tool.map(Raw::parse::<Part>).transpose()?;
+            let reference = part.tool.map(Raw::parse::<ContentPart>).transpose()?;
             let name = reference.as_ref().unwrap_or(part).name.as_deref();
             let draft = match name.and_then(|name| place.deferred?.get(name)) {
                 Some(definition) => Draft::text(Kind::Tool(Availability::Loaded), definition),
@@ -231,7 +212,7 @@ fn push_part(builder: &mut Builder, part: &Part, place: Place) -> Parsed<bool> {
     Ok(true)
 }
 
-fn push_media(builder: &mut Builder, part: &Part, media_type: &str, place: Place) -> Parsed {
+fn push_media(builder: &mut Builder, part: &ContentPart, media_type: &str, place: Place) -> Parsed {
     let document = Place {
         kind: place.kind.or(Some(injected::INJECTED)),
         name: Some("Document"),

@@ -4,16 +4,16 @@ use ctxscope_core::{Detail, Kind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::caching;
-use super::content::{Place, push_result};
 use crate::builder::Builder;
+use crate::dialect::caching;
+use crate::dialect::place::Place;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str, sealed_bytes};
 use crate::media;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-enum Part<'a> {
+enum ConversePart<'a> {
     CachePoint(Value),
     ToolUse(Tool<'a>),
     ToolResult(Tool<'a>),
@@ -68,9 +68,12 @@ impl ToolConfig<'_> {
     }
 }
 
+/// Adds a tool's result, whose content may be any API's.
+type PushResult = fn(&mut Builder, Option<Raw>, bool, Place) -> Parsed;
+
 /// Returns false for a part that is not one of Converse's.
-pub fn push_part(builder: &mut Builder, raw: Raw, place: Place) -> Parsed<bool> {
-    let Ok(part) = raw.parse::<Part>() else { return Ok(false) };
+pub fn push_part(builder: &mut Builder, raw: Raw, place: Place, push_result: PushResult) -> Parsed<bool> {
+    let Ok(part) = raw.parse::<ConversePart>() else { return Ok(false) };
     builder.reading(raw.json());
     let attach = |builder: &mut Builder, attachment: &Attachment, media_type: &str| {
         let media = media::describe(attachment.source.bytes, media_type, Detail::Auto);
@@ -79,19 +82,19 @@ pub fn push_part(builder: &mut Builder, raw: Raw, place: Place) -> Parsed<bool> 
         );
     };
     match &part {
-        Part::CachePoint(marker) => caching::mark(builder, marker),
-        Part::ToolUse(call) => {
+        ConversePart::CachePoint(marker) => caching::mark(builder, marker),
+        ConversePart::ToolUse(call) => {
             builder.push(
                 Draft::raw(Kind::ToolCall, call.content)
                     .named(call.name.as_deref())
                     .in_call(Some(&call.tool_use_id)),
             );
         }
-        Part::ToolResult(result) => {
+        ConversePart::ToolResult(result) => {
             let place = Place { call_id: Some(&result.tool_use_id), name: None, ..place };
             push_result(builder, result.content, result.status.as_deref() == Some("error"), place)?;
         }
-        Part::ReasoningContent(reasoning) => {
+        ConversePart::ReasoningContent(reasoning) => {
             let (text, sealed) = match *reasoning {
                 Reasoning::ReasoningText { text, signature } => (Some(text), signature),
                 Reasoning::RedactedContent(sealed) => (None, Some(sealed)),
@@ -100,8 +103,8 @@ pub fn push_part(builder: &mut Builder, raw: Raw, place: Place) -> Parsed<bool> 
                 Draft::raw(Kind::Thinking { sealed_bytes: sealed_bytes(sealed) }, text).identified_by(sealed),
             );
         }
-        Part::Image(image) => attach(builder, image, "image"),
-        Part::Document(document) => attach(builder, document, &document.format),
+        ConversePart::Image(image) => attach(builder, image, "image"),
+        ConversePart::Document(document) => attach(builder, document, &document.format),
     }
     Ok(true)
 }

@@ -3,9 +3,10 @@
 use ctxscope_core::{Detail, Kind, Outcome, Role};
 use serde::Deserialize;
 
-use super::content::{Place, push_as_json, push_text};
-use super::messages;
 use crate::builder::Builder;
+use crate::dialect::content::{push_as_json, push_text};
+use crate::dialect::messages;
+use crate::dialect::place::Place;
 use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, sealed_bytes};
 use crate::media;
@@ -19,7 +20,7 @@ struct Turn<'a> {
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct Part<'a> {
+struct GeminiPart<'a> {
     text: Option<Raw<'a>>,
     thought: Option<bool>,
     #[serde(alias = "thoughtSignature")]
@@ -43,7 +44,7 @@ struct Function<'a> {
     name: Option<Str<'a>>,
     #[serde(alias = "response")]
     args: Option<Raw<'a>>,
-    parts: Option<Vec<Part<'a>>>,
+    parts: Option<Vec<GeminiPart<'a>>>,
 }
 
 #[derive(Deserialize)]
@@ -94,7 +95,7 @@ impl Turns {
     }
 
     /// Returns false for a part of an unknown kind.
-    fn push_part(&mut self, builder: &mut Builder, part: &Part, call_id: Option<&str>) -> bool {
+    fn push_part(&mut self, builder: &mut Builder, part: &GeminiPart, call_id: Option<&str>) -> bool {
         let is_thought = part.thought == Some(true);
         if is_thought || part.thought_signature.is_some() {
             let kind = Kind::Thinking { sealed_bytes: sealed_bytes(part.thought_signature) };

@@ -1,34 +1,12 @@
 //! Reads a request's `messages`. In a log most of them repeat the request before byte for byte, and are not parsed again.
 
-use ctxscope_core::{BlockId, Marker};
+use ctxscope_core::Marker;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::messages::Message;
-use super::tools::Deferred;
 use crate::builder::Builder;
+use crate::builder_state::{Deferred, Known, LastHistory};
+use crate::dialect::messages::Message;
 use crate::json::{Parsed, Raw, wrong_shape};
-
-/// What the last request's messages turned into.
-#[derive(Default)]
-pub struct LastHistory {
-    /// A reference in a message stands for one of these.
-    deferred: Deferred,
-    messages: Vec<Known>,
-    blocks: Vec<BlockId>,
-    markers: Vec<Marker>,
-    /// The number of blocks before the messages, which the markers' positions include.
-    preamble: usize,
-}
-
-/// A message's hash, and the state of the reading at its end.
-#[derive(Clone, Copy, Default)]
-struct Known {
-    hash: u64,
-    bytes: usize,
-    blocks: usize,
-    markers: usize,
-    asks_for_citations: bool,
-}
 
 /// `messages` is an array, and the builder has no pending block.
 pub fn push(builder: &mut Builder, messages: Raw, deferred: &Deferred) -> Parsed {

@@ -3,10 +3,11 @@
 use ctxscope_core::{Kind, Role};
 use serde::Deserialize;
 
-use super::caching;
-use super::content::{Place, push_content, push_result, push_text};
-use super::tools::Deferred;
 use crate::builder::Builder;
+use crate::builder_state::Deferred;
+use crate::dialect::caching;
+use crate::dialect::content::{push_content, push_result, push_text};
+use crate::dialect::place::Place;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str};
 

@@ -4,11 +4,13 @@ use ctxscope_core::{Api, Availability, BlockId, Kind, Role, Settings, ToolChoice
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::content::{Place, push_content};
-use super::tools::{self, Deferred};
-use super::{caching, converse, gemini, history, responses};
 use crate::builder::Builder;
-use crate::json::{Parsed, Raw, Str, wrong_shape};
+use crate::builder_state::Deferred;
+use crate::dialect::content::push_content;
+use crate::dialect::history_field::History;
+use crate::dialect::place::Place;
+use crate::dialect::{caching, converse, gemini, history, responses, tools};
+use crate::json::{Fields, Parsed, Raw, Str, wrong_shape};
 use crate::media;
 
 #[derive(Default, Deserialize)]
@@ -117,22 +119,12 @@ impl<'a> Request<'a> {
 
     /// A bare array of any API's messages.
     fn of_history(history: Raw<'a>) -> Self {
-        #[derive(Deserialize)]
-        struct Shape<'a> {
-            #[serde(borrow)]
-            parts: Option<Raw<'a>>,
-            #[serde(borrow, rename = "type")]
-            kind: Option<Raw<'a>>,
-            #[serde(borrow)]
-            role: Option<Raw<'a>>,
-        }
-        let shapes = history.parse::<Vec<Shape>>().unwrap_or_default();
-        if shapes.iter().any(|shape| shape.parts.is_some()) {
-            Self { contents: Some(history), ..Self::default() }
-        } else if shapes.iter().any(|shape| shape.kind.is_some() && shape.role.is_none()) {
-            Self { input: Some(history), ..Self::default() }
-        } else {
-            Self { messages: Some(history), ..Self::default() }
+        let items = history.parse::<Vec<Raw>>().unwrap_or_default();
+        let items: Vec<Fields> = items.into_iter().map(|item| Fields::of(item.json())).collect();
+        match History::of_list(&items, |item, key| item.has(&[key])) {
+            History::Contents => Self { contents: Some(history), ..Self::default() },
+            History::Input => Self { input: Some(history), ..Self::default() },
+            History::Messages => Self { messages: Some(history), ..Self::default() },
         }
     }
 

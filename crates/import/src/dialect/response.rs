@@ -4,11 +4,12 @@ use ctxscope_core::{BlockId, RecordedMiss, Role, Usage};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::content::{Place, push_content};
-use super::messages::Message;
-use super::usage::LoggedUsage;
-use super::{caching, gemini, responses, stream};
 use crate::builder::Builder;
+use crate::dialect::content::push_content;
+use crate::dialect::messages::Message;
+use crate::dialect::place::Place;
+use crate::dialect::usage::LoggedUsage;
+use crate::dialect::{caching, gemini, responses, stream};
 use crate::json::{Parsed, Raw, Str};
 
 #[derive(Default, Deserialize)]

@@ -3,9 +3,10 @@
 use ctxscope_core::{Availability, Kind, Role};
 use serde::Deserialize;
 
-use super::content::{Place, push_as_json, push_content, push_result, push_text};
-use super::{injected, messages, tools};
 use crate::builder::Builder;
+use crate::dialect::content::{push_as_json, push_content, push_result, push_text};
+use crate::dialect::place::Place;
+use crate::dialect::{injected, messages, tools};
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str, sealed_bytes};
 

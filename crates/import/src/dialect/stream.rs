@@ -1,6 +1,9 @@
 //! Puts a streamed response together as the body that its API would have sent at once.
 
+use std::num::NonZeroUsize;
+
 use serde_json::{Map, Value, json};
+use sse_core::{SseDecoder, SseEvent};
 
 #[derive(Default)]
 struct Assembly {
@@ -15,15 +18,33 @@ struct Assembly {
 
 /// `text` is a server-sent event stream, or an array of events. None if it holds no event.
 pub fn whole(text: &str) -> Option<Value> {
-    let events: Vec<Value> = match text.trim_start().starts_with('[') {
-        true => serde_json::from_str(text).ok()?,
-        false => {
-            text.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok()).collect()
-        }
-    };
+    let mut events: Vec<Value> =
+        if text.trim_start().starts_with('[') { serde_json::from_str(text).ok()? } else { events_in(text) };
+    events.retain(Value::is_object);
+    if events.is_empty() {
+        return None;
+    }
     let mut assembly = Assembly::default();
-    events.into_iter().filter(Value::is_object).map(|event| assembly.add(event)).last()?;
+    for event in events {
+        assembly.add(event);
+    }
     Some(assembly.finish())
+}
+
+fn events_in(stream: &str) -> Vec<Value> {
+    let mut decoder = SseDecoder::with_limit(NonZeroUsize::MAX);
+    let mut events = Vec::new();
+    // A recording may lack the blank line that ends its last event.
+    for mut bytes in [stream.as_bytes(), b"\n\n"] {
+        while let Some(event) = decoder.next(&mut bytes) {
+            if let Ok(SseEvent::Message(message)) = event {
+                // If it lacks them all, one event's data is several values.
+                let values = serde_json::Deserializer::from_str(&message.data).into_iter();
+                events.extend(values.map_while(Result::<Value, _>::ok));
+            }
+        }
+    }
+    events
 }
 
 fn append(holder: &mut Value, key: &str, more: &Value) {

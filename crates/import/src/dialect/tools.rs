@@ -5,13 +5,11 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::caching;
 use crate::builder::Builder;
+use crate::builder_state::Deferred;
+use crate::dialect::caching;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw};
-
-/// Definitions that stay out of the prompt until a reference loads them, by name.
-pub type Deferred = FxHashMap<String, String>;
 
 pub const GROUP_KEYS: [&str; 3] = ["functionDeclarations", "function_declarations", "tools"];
 /// A Chat tool's wrapper, and an MCP server's credentials.

@@ -1,15 +1,23 @@
 //! A live request without its history: the model, tools, system prompt and settings.
 
-use ctxscope_core::budget::{ProviderEdit, shortened};
 use ctxscope_core::{Api, Error, ErrorCode, Result, Role, Settings};
 use serde_json::{Value, json};
 
-use super::message::{Address, History, Message, Reader};
-use super::patch::{Entries, Item, Patch};
 use crate::builder::Builder;
+use crate::dialect::history_field::History;
 use crate::dialect::request::Request;
 use crate::dialect::tools::{GROUP_KEYS, qualified};
+use crate::editing::message::{Address, Message, Reader};
+use crate::editing::patch::{Entries, Item, Patch};
+use crate::editing::short_tools::shortened;
 use crate::json::{Parsed, Raw};
+
+/// Context editing that the request asks of the provider.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ProviderEdit {
+    Clear { trigger: i64, keep: usize, except_tools: Vec<String> },
+    Compact { trigger: i64, instructions: Option<String> },
+}
 
 const SYSTEM_KEYS: [&str; 3] = ["system", "systemInstruction", "system_instruction"];
 const SERVER_KEYS: [&str; 6] =

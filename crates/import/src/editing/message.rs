@@ -1,27 +1,21 @@
 //! One message of a live request.
 
-use ctxscope_core::budget::Piece;
-use ctxscope_core::{Block, Body, Error, ErrorCode, Result, Role};
+use std::collections::BTreeMap;
+
+use ctxscope_core::source::Body;
+use ctxscope_core::{Block, Error, ErrorCode, Kind, Result, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::patch::{Entries, Item, Patch};
 use crate::builder::Builder;
-use crate::dialect::tools::Deferred;
+use crate::builder_state::Deferred;
+use crate::dialect::history_field::History;
 use crate::dialect::{gemini, messages, responses};
-use crate::json::{Parsed, Raw};
-
-/// The field that holds a request's history, which says how its messages are spelled.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum History {
-    Messages,
-    Input,
-    Contents,
-}
+use crate::editing::patch::{Entries, Item, Patch};
+use crate::json::{Extent, Parsed, Raw};
 
 /// Where a part is in its message, and how text can be put in its place.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Address {
     /// In the message's list of parts; None for the message's own fields.
     pub index: Option<usize>,
@@ -65,28 +59,6 @@ pub struct Reader {
     pub(super) resolution: ctxscope_core::Detail,
 }
 
-impl History {
-    pub fn key(self) -> &'static str {
-        ["messages", "input", "contents"][self as usize]
-    }
-
-    pub fn text_part(self, text: &str) -> Value {
-        match self {
-            Self::Messages => json!({"type": "text", "text": text}),
-            Self::Input => json!({"type": "input_text", "text": text}),
-            Self::Contents => json!({"text": text}),
-        }
-    }
-
-    pub fn message(self, role: Role, text: &str) -> Value {
-        let role = if role == Role::System { "system" } else { "user" };
-        match self {
-            Self::Contents => json!({"role": role, "parts": [self.text_part(text)]}),
-            _ => json!({"role": role, "content": text}),
-        }
-    }
-}
-
 impl Address {
     pub fn is_rewritable(&self) -> bool {
         self.rewrite.is_some()
@@ -125,7 +97,7 @@ impl Address {
 
 impl Part {
     pub fn text(&self) -> String {
-        Piece::text_of(self.blocks.iter().map(|(block, text)| (block, text.clone())))
+        text_of(self.blocks.iter().map(|(block, text)| (block, text.clone())))
     }
 }
 
@@ -186,9 +158,9 @@ impl Reader {
                 Body::Json(span) => json[span.offset as usize..][..span.len].to_owned(),
                 Body::Quoted(span) => serde_json::from_str(&json[span.offset as usize..][..span.len])?,
             };
-            let holds =
-                |item: &Raw| item.json().as_bytes().as_ptr_range().contains(&(trace.anchor as *const u8));
-            let index = list.iter().position(holds);
+            let index = trace
+                .offset
+                .and_then(|offset| list.iter().position(|&item| Extent::of(json).covers(item, offset)));
             let continues = |last: &&mut Part| {
                 last.address.index == index
                     && (last.blocks[0].0.role, &last.blocks[0].0.call_id) == (block.role, &block.call_id)
@@ -228,4 +200,22 @@ impl Reader {
             _ => Some(Rewrite::Part(self.history)),
         }
     }
+}
+
+/// All the text of a part's blocks. A result that is JSON around one string is that string.
+pub fn text_of<'b>(blocks: impl Iterator<Item = (&'b Block, String)>) -> String {
+    let unwrapped = |(block, text): (&Block, String)| {
+        let is_wrapped = matches!((block.kind, &block.body), (Kind::ToolResult { .. }, Body::Json(_)));
+        let fields =
+            is_wrapped.then(|| serde_json::from_str::<BTreeMap<String, String>>(&text).ok()).flatten();
+        fields
+            .filter(|fields| fields.len() == 1)
+            .and_then(|fields| fields.into_values().next())
+            .unwrap_or(text)
+    };
+    blocks
+        .map(unwrapped)
+        .filter(|text| !text.is_empty())
+        .reduce(|all, text| all + "\n" + &text)
+        .unwrap_or_default()
 }

@@ -1,8 +1,10 @@
 //! Changes to a JSON value that name only what differs, so that all else passes through untouched.
 
+use ctxscope_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::dialect::history_field::History;
 use crate::json::{Parsed, Raw};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,23 @@ impl Patch {
             fields.len() - 1
         });
         fields[index].1.get_or_insert(Self::Fields(Vec::new())).set(rest, patch);
+    }
+
+    /// None if it changes nothing.
+    pub fn if_any(self) -> Option<Self> {
+        (self != Self::Fields(Vec::new())).then_some(self)
+    }
+
+    /// What a patch for a body does to its history, for a caller who gave only that.
+    pub fn for_list(self, history: History) -> Result<Option<Self>> {
+        match self {
+            Self::Fields(mut fields) if fields.iter().all(|(key, _)| key == history.key()) => {
+                Ok(fields.pop().and_then(|(_, patch)| patch))
+            }
+            _ => Err(Error::bad_input(
+                "This policy changes more than the messages, so it needs a whole request.",
+            )),
+        }
     }
 
     pub fn items_of(&mut self, key: &str) -> Option<&mut Vec<Item>> {
@@ -117,7 +136,7 @@ impl Patch {
 pub(super) struct Entries<'a>(pub Vec<(String, Raw<'a>)>);
 
 impl<'de> Deserialize<'de> for Entries<'de> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         struct Visitor;
         impl<'de> serde::de::Visitor<'de> for Visitor {
             type Value = Entries<'de>;
@@ -126,8 +145,13 @@ impl<'de> Deserialize<'de> for Entries<'de> {
                 formatter.write_str("an object")
             }
 
-            fn visit_map<M: serde::de::MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
+            fn visit_map<M: serde::de::MapAccess<'de>>(
+                self,
+                mut map: M,
+            ) -> std::result::Result<Self::Value, M::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose())
+                    .collect::<std::result::Result<_, _>>()
+                    .map(Entries)
             }
         }
         deserializer.deserialize_map(Visitor)

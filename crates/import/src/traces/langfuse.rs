@@ -1,11 +1,14 @@
 //! Langfuse's observations, exported with their trace or on their own.
 
+use ctxscope_core::source::Sources;
+use ctxscope_core::{Result, Usage};
 use serde_json::Value;
 
-use super::*;
+use crate::builder::Builder;
 use crate::clock;
-use crate::dialect::frameworks::{first, unquoted};
+use crate::dialect::frameworks::{first, items, unquoted};
 use crate::json::Fields;
+use crate::traces::{Generation, Span, tokens};
 
 pub fn recognises(fields: &Fields) -> bool {
     let is_observation = |fields: &Fields| fields.has(&["id", "traceId", "type", "startTime"]);

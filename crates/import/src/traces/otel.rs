@@ -1,13 +1,16 @@
 //! OpenTelemetry spans in the gen_ai, OpenInference and Vercel conventions, as OTLP, Tempo, Jaeger or an SDK exports them.
 
+use ctxscope_core::source::Sources;
+use ctxscope_core::{Result, Usage};
 use serde_json::{Value, json};
 
-use super::attributes::{flat, indexed};
-use super::*;
-use crate::clock;
-use crate::dialect::frameworks::{first, unquoted};
+use crate::builder::Builder;
+use crate::dialect::frameworks::{first, items, unquoted};
 use crate::dialect::request::Request;
 use crate::json::Fields;
+use crate::traces::attributes::{flat, indexed};
+use crate::traces::{Generation, Span, number, tokens};
+use crate::{clock, wire};
 
 const INPUT: [&str; 5] = [
     "gen_ai.usage.input_tokens",

@@ -5,9 +5,9 @@ use ctxscope_core::{Error, ErrorCode, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Mode, add_or_note};
 use crate::builder::Builder;
 use crate::json::{Fields, Parsed, Raw};
+use crate::wire::{Mode, add_or_note};
 
 /// YAML is parsed whole.
 const MAX_BYTES: u64 = 256 << 20;

@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
-use ctxscope_core::*;
+use ctxscope_core::source::FileId;
+use ctxscope_core::{
+    Block, BlockId, Call, Compaction, ContextId, EMPTY, Kind, Role, ThreadKind, Transcript, hash,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::Builder;

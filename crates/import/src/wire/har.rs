@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{Mode, add_or_note};
 use crate::builder::Builder;
 use crate::clock;
 use crate::json::{Fields, Parsed, Raw};
+use crate::wire::{Mode, add_or_note};
 
 #[derive(Deserialize)]
 struct Archive<'a> {

@@ -7,20 +7,20 @@ pub mod conversations;
 mod exchange;
 pub mod har;
 
-use ctxscope_core::*;
+use ctxscope_core::source::Body;
+use ctxscope_core::{Api, BlockId, Call, ContextId, Coverage, EMPTY, Kind, Role, Usage, hash};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use crate::builder::Builder;
-use crate::claude_code::bodies;
-use crate::detect::Identity;
+use crate::builder_state::Stored;
+use crate::clock;
 use crate::dialect::frameworks::{chat_request, is_ai_sdk, is_langchain, is_langchain_message};
 use crate::dialect::request::{Prompt, Request};
 use crate::dialect::response::Response;
 use crate::draft::Content;
 use crate::json::{Fields, Parsed, Raw};
 use crate::steps::{Reply, Steps};
-use crate::{clock, formats};
 use exchange::{Exchange, text_of};
 
 /// Endpoints that take a body like a model call's but generate nothing.
@@ -45,29 +45,6 @@ pub enum Mode {
 /// log's size.
 const MOST_CHAINED: usize = 1_000;
 
-/// A history that the server holds.
-#[derive(Clone, Copy, Default)]
-struct Stored {
-    context: ContextId,
-    /// Whether the log has all of it.
-    is_whole: bool,
-    /// The number of calls that made it.
-    depth: usize,
-}
-
-#[derive(Default)]
-pub struct Wire {
-    /// Those that have no thread yet.
-    pub calls: Vec<Call>,
-    /// Of the first request.
-    pub label: Option<&'static str>,
-    /// By the ID of a response or a conversation.
-    stored: FxHashMap<String, Stored>,
-    keys: FxHashSet<u64>,
-    /// Whether its requests have been tested for a framework's messages, and have them.
-    of_framework: Option<bool>,
-}
-
 pub fn is_message(raw: Raw) -> bool {
     let fields = Fields::of(raw.json());
     fields.has(&["role"]) || (fields.has(&["parts"]) && !fields.has(&["info"])) || is_langchain_message(raw)
@@ -83,31 +60,6 @@ pub fn recognises(json: &str) -> bool {
         messages.is_ok_and(|messages| messages.is_none_or(is_history))
     };
     Exchange::new(json).is_ok_and(|exchange| exchange.request.bodies.iter().any(is_request))
-}
-
-pub fn identify(fields: &Fields) -> Option<Identity> {
-    recognises(fields.json).then_some(())?;
-    if !fields.has(&["messages", "kwargs", "response"]) {
-        let parent = bodies::session(fields);
-        return Some(Identity {
-            piece: parent.as_ref().map(|_| 0.0),
-            parent,
-            ..Identity::of(&formats::REQUESTS)
-        });
-    }
-    // OpenHands writes a file for each call. Those of one task start with the same two messages.
-    let messages: Vec<Value> = fields.get("messages")?.parse().ok()?;
-    let opening = messages
-        .iter()
-        .take(2)
-        .map(|message| message["content"][0]["text"].as_str().or(message["content"].as_str()));
-    let (parent, piece) =
-        (hash(opening.collect::<Vec<_>>()).to_string(), fields.get("timestamp").and_then(clock::seconds_of));
-    Some(Identity {
-        parent: Some(parent),
-        piece: piece.or(Some(0.0)),
-        ..Identity::of(&formats::OPENHANDS_COMPLETIONS)
-    })
 }
 
 pub fn record(builder: &mut Builder, json: &str) -> Parsed {

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Texts;
-use super::json::{DEFAULT, Dumps, python};
+use crate::python_json::{DEFAULT, Dumps, Texts, python};
 
 pub fn tool(function: &Value) -> String {
     let mut fields = json!({"name": function["name"], "parameters": function["parameters"]});

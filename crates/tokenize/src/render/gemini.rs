@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::Texts;
-use super::json::python;
-use super::schema::{Document, Schema};
+use crate::python_json::{Texts, python};
+use crate::render::schema::{Document, Schema};
 
 /// Stands for the special token that quotes a string: it is one token, and joins with nothing.
 const QUOTE: &str = "0";

@@ -2,14 +2,15 @@
 
 mod claude;
 mod gemini;
-pub mod json;
 mod openai;
 mod schema;
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::python_json::{Texts, python};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,9 +31,6 @@ pub enum Style {
     Template,
 }
 
-/// Strings to count, each on its own.
-pub type Texts<'a> = Vec<Cow<'a, str>>;
-
 impl Style {
     /// `tool` is `{"type": "function", "function": {name, description, parameters}}`.
     pub fn tool(self, tool: &Value) -> Texts<'_> {
@@ -44,7 +42,7 @@ impl Style {
             Self::GeminiStrings => return gemini::tool_strings(function),
             Self::GeminiPython => gemini::python_stub(function),
             Self::GeminiDeclarations => gemini::declaration(function),
-            Self::Template => json::python(tool) + "\n",
+            Self::Template => python(tool) + "\n",
         };
         vec![text.into()]
     }
@@ -52,7 +50,7 @@ impl Style {
     /// `format` is `{name, description, schema}`. Gemini constrains its output without prompting for it.
     pub fn response_schema(self, format: &Value) -> Texts<'_> {
         match self {
-            Self::Claude => vec![json::python(&format["schema"]).into()],
+            Self::Claude => vec![python(&format["schema"]).into()],
             Self::OpenAi | Self::OpenAiAnnotated => openai::response_schema(format),
             _ => Vec::new(),
         }
@@ -70,7 +68,7 @@ impl Style {
             (Self::GeminiPython, _) => vec![gemini::python_call(name, arguments).into()],
             (Self::GeminiDeclarations, _) => vec![gemini::tagged("call", name, arguments).into()],
             (_, Value::String(text)) => vec![name.into(), text.into()],
-            (Self::Template, _) => vec![name.into(), json::python(arguments).into()],
+            (Self::Template, _) => vec![name.into(), python(arguments).into()],
             _ => vec![name.into(), arguments.to_string().into()],
         }
     }
@@ -81,7 +79,7 @@ impl Style {
             Self::Claude | Self::Template => vec![text()],
             Self::OpenAi | Self::OpenAiAnnotated => vec![name.into(), text()],
             Self::GeminiStrings => gemini::strings(name, result),
-            Self::GeminiPython => vec![format!("{{\"{name}_response\": {}}}", json::python(result)).into()],
+            Self::GeminiPython => vec![format!("{{\"{name}_response\": {}}}", python(result)).into()],
             Self::GeminiDeclarations => vec![gemini::tagged("response", name, result).into()],
         }
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Texts;
-use super::schema::{Document, Schema};
+use crate::python_json::Texts;
+use crate::render::schema::{Document, Schema};
 
 const CONSTRAINTS: [&str; 7] =
     ["minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"];

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cache::PieceCache;
+use crate::text::cache::PieceCache;
 
 type Rank = u32;
 const NO_RANK: Rank = Rank::MAX;
@@ -16,11 +16,11 @@ const SLOTS: usize = 1 << (RANK_BITS + 1);
 const SHORT_PIECE: usize = 64;
 
 pub struct Bpe {
-    ranks: Ranks,
+    ranks: &'static Ranks,
     cache: PieceCache,
 }
 
-struct Ranks {
+pub struct Ranks {
     /// The file: the number of tokens as 4 bytes, each token's length as 1, then the tokens in rank order.
     bytes: Vec<u8>,
     /// By rank, and one more: where the token starts in `bytes`.
@@ -30,8 +30,8 @@ struct Ranks {
 }
 
 impl Bpe {
-    pub fn new(bytes: Vec<u8>) -> Option<Self> {
-        Some(Self { ranks: Ranks::new(bytes)?, cache: PieceCache::new() })
+    pub fn new(ranks: &'static Ranks) -> Self {
+        Self { ranks, cache: PieceCache::new() }
     }
 
     /// Counts one piece of split text.
@@ -42,7 +42,7 @@ impl Bpe {
 }
 
 impl Ranks {
-    fn new(bytes: Vec<u8>) -> Option<Self> {
+    pub fn new(bytes: Vec<u8>) -> Option<Self> {
         let tokens = u32::from_le_bytes(*bytes.first_chunk()?) as usize;
         let (mut starts, mut slots) = (Vec::with_capacity(tokens + 1), vec![0; SLOTS]);
         let mut start = 4 + tokens;

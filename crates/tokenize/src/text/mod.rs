@@ -3,107 +3,55 @@
 mod bpe;
 mod cache;
 mod claude;
+mod encoding;
 mod split;
+mod vocabularies;
 
-use std::io::Read;
+use std::cell::RefCell;
 
-use ctxscope_core::{Error, ErrorCode, Result};
-use serde::Deserialize;
+use claude::Generation;
+pub use encoding::{Encoding, Vocabulary};
+use vocabularies::Table;
+pub use vocabularies::{fetch_with, install, load};
 
-/// A vocabulary's file: gzip, so that it is small wherever it is served from. `cargo xtask data` writes them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vocabulary {
-    O200k,
-    Cl100k,
-    Claude3,
-    Claude47,
-}
-
-impl Vocabulary {
-    pub const ALL: [Self; 4] = [Self::O200k, Self::Cl100k, Self::Claude3, Self::Claude47];
-
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Self::O200k => "o200k.vocab",
-            Self::Cl100k => "cl100k.vocab",
-            Self::Claude3 => "claude-3.vocab",
-            Self::Claude47 => "claude-4-7.vocab",
-        }
-    }
-}
-
-/// A vocabulary with the rules for applying it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Encoding {
-    O200k,
-    Cl100k,
-    /// A stand-in for Gemini's: o200k's pieces, on text split the way that Gemini's tokenizer splits it.
-    Gemini,
-    /// Claude 3 to 4.6.
-    Claude3,
-    Claude47,
-    /// The vocabulary of 4.7, in a frame that does not open a word.
-    Claude48,
-}
-
-impl Encoding {
-    pub fn vocabulary(self) -> Vocabulary {
-        match self {
-            Self::O200k | Self::Gemini => Vocabulary::O200k,
-            Self::Cl100k => Vocabulary::Cl100k,
-            Self::Claude3 => Vocabulary::Claude3,
-            Self::Claude47 | Self::Claude48 => Vocabulary::Claude47,
-        }
-    }
-}
-
-enum Loaded {
-    Bpe(bpe::Bpe),
+/// A shared vocabulary with one thread's cache of counts.
+enum Tokenizer {
+    Bpe(bpe::Bpe, split::Splitter),
     Claude(claude::Tiler),
 }
 
-/// The vocabularies loaded so far.
-#[derive(Default)]
-pub struct Tokenizers {
-    loaded: [Option<Loaded>; Vocabulary::ALL.len()],
-    splitter: split::Splitter,
+thread_local! {
+    static TOKENIZERS: RefCell<[Option<Tokenizer>; Vocabulary::ALL.len()]> = RefCell::default();
 }
 
-impl Tokenizers {
-    pub fn has(&self, vocabulary: Vocabulary) -> bool {
-        self.loaded[vocabulary as usize].is_some()
+impl Tokenizer {
+    fn new(vocabulary: Vocabulary) -> Self {
+        let generation =
+            if vocabulary == Vocabulary::Claude3 { Generation::Three } else { Generation::FourSeven };
+        match vocabularies::table(vocabulary) {
+            Table::Bpe(ranks) => Self::Bpe(bpe::Bpe::new(ranks), split::Splitter::default()),
+            Table::Claude(trie) => Self::Claude(claude::Tiler::new(trie, generation)),
+        }
     }
 
-    pub fn load(&mut self, vocabulary: Vocabulary, file: &[u8]) -> Result<()> {
-        let mut bytes = Vec::with_capacity(file.len() * 3);
-        let unpacked = flate2::bufread::GzDecoder::new(file).read_to_end(&mut bytes).ok();
-        let loaded = unpacked.and_then(|_| match vocabulary {
-            Vocabulary::O200k | Vocabulary::Cl100k => bpe::Bpe::new(bytes).map(Loaded::Bpe),
-            Vocabulary::Claude3 => claude::Tiler::new(bytes, claude::Generation::Three).map(Loaded::Claude),
-            Vocabulary::Claude47 => {
-                claude::Tiler::new(bytes, claude::Generation::FourSeven).map(Loaded::Claude)
-            }
-        });
-        let damaged = || {
-            Error::new(ErrorCode::Tokenizer, format!("The vocabulary {} is damaged.", vocabulary.file_name()))
-        };
-        self.loaded[vocabulary as usize] = Some(loaded.ok_or_else(damaged)?);
-        Ok(())
-    }
-
-    /// # Panics
-    /// If the encoding's vocabulary has not been loaded.
-    pub fn count(&mut self, encoding: Encoding, text: &str) -> usize {
-        match self.loaded[encoding.vocabulary() as usize].as_mut().expect("the vocabulary is loaded") {
-            Loaded::Claude(tiler) => tiler.count(text, encoding != Encoding::Claude48),
-            Loaded::Bpe(bpe) => {
-                let pieces = self.splitter.split(encoding, text);
-                pieces
-                    .iter()
-                    .map(|piece| bpe.count(text.as_bytes(), piece.start as usize..piece.end as usize))
-                    .sum()
+    fn count(&mut self, encoding: Encoding, text: &str) -> usize {
+        match self {
+            Self::Claude(tiler) => tiler.count(text, encoding != Encoding::Claude48),
+            Self::Bpe(bpe, splitter) => {
+                let pieces = splitter.split(encoding, text).iter();
+                pieces.map(|piece| bpe.count(text.as_bytes(), piece.start as usize..piece.end as usize)).sum()
             }
         }
     }
+}
+
+/// # Panics
+/// In WebAssembly, unless the encoding's vocabulary was [`load`]ed.
+pub fn count(encoding: Encoding, text: &str) -> usize {
+    let vocabulary = encoding.vocabulary();
+    TOKENIZERS.with_borrow_mut(|tokenizers| {
+        tokenizers[vocabulary as usize]
+            .get_or_insert_with(|| Tokenizer::new(vocabulary))
+            .count(encoding, text)
+    })
 }

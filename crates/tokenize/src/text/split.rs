@@ -2,7 +2,7 @@
 
 use bitcannon::Span;
 
-use super::Encoding;
+use crate::text::encoding::Encoding;
 
 /// Scratch space for text beyond this size is given back after use.
 const KEPT_BYTES: usize = 1 << 20;

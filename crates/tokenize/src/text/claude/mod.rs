@@ -10,7 +10,7 @@ mod runs;
 
 use yada::DoubleArray;
 
-use super::cache::PieceCache;
+use crate::text::cache::PieceCache;
 use runs::{Run, Runs};
 
 // Markers are control characters, which normalised text never holds. The vocabulary files spell them alike.
@@ -26,23 +26,24 @@ pub enum Generation {
     FourSeven,
 }
 
+pub type Trie = DoubleArray<Vec<u8>>;
+
 pub struct Tiler {
     pieces: Pieces,
     cache: PieceCache,
 }
 
 struct Pieces {
-    trie: DoubleArray<Vec<u8>>,
+    trie: &'static Trie,
     generation: Generation,
     marked: Vec<u8>,
     fewest: Vec<u32>,
 }
 
 impl Tiler {
-    pub fn new(trie: Vec<u8>, generation: Generation) -> Option<Self> {
-        let pieces =
-            Pieces { trie: DoubleArray::new(trie).ok()?, generation, marked: Vec::new(), fewest: Vec::new() };
-        Some(Self { pieces, cache: PieceCache::new() })
+    pub fn new(trie: &'static Trie, generation: Generation) -> Self {
+        let pieces = Pieces { trie, generation, marked: Vec::new(), fewest: Vec::new() };
+        Self { pieces, cache: PieceCache::new() }
     }
 
     /// What `text` adds as a message's content. Before 4.8, the frame ahead of it ends by opening a word.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::classes::{ASCII, Class, class_of, is_selector, marks_edge};
+use crate::text::claude::classes::{ASCII, Class, class_of, is_selector, marks_edge};
 
 const CONTRACTIONS: [&str; 7] = ["s", "t", "d", "m", "ll", "re", "ve"];
 
