@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use ctxscope_core::Result;
-use ctxscope_import::editing::Item;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 

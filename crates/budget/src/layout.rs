@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ctxscope_core::{Kind, Role};
-use ctxscope_import::editing::Item;
 use rustc_hash::FxHashMap;
 
 use crate::piece::Piece;

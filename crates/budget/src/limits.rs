@@ -2,7 +2,6 @@
 
 use ctxscope_core::numbers::parse_tokens;
 use ctxscope_core::{Error, ErrorCode, Result};
-use ctxscope_import::editing::Item;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;

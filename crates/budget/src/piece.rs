@@ -1,9 +1,8 @@
 //! The parts of a prompt that an edit can address.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ctxscope_core::{Availability, Block, Bucket, Error, Kind, Outcome, Result, Role};
+use ctxscope_core::{Availability, Block, Bucket, Kind, Outcome, Result, Role};
 use ctxscope_import::editing::Address;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};

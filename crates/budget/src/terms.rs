@@ -1,6 +1,5 @@
 //! Words distinctive enough that to use one is to have read it.
 
-use ctxscope_import::editing::Item;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const SHORTEST_TERM: usize = 6;

@@ -1,11 +1,7 @@
 //! A prompt as it stands after the edits so far.
 
-use std::sync::Arc;
-
 use ctxscope_core::Role;
-use ctxscope_import::editing::Item;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::piece::{Key, Piece};
 use crate::planner_state::Edit;

@@ -1,7 +1,6 @@
 //! Finds the earlier request that a request is best compared with, in a log that may mix conversations.
 
 use ctxscope_core::CallId;
-use ctxscope_import::editing::Item;
 use rustc_hash::FxHashMap;
 
 use crate::prompt::{Link, Prompt, mix};

@@ -6,9 +6,7 @@ use ctxscope_core::source::BodyReader;
 use ctxscope_core::{Coverage, Kind, Result};
 use ctxscope_import::Level;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ts_rs::TS;
 
 use crate::change_kind::ChangeKind;
 use crate::inspector::Inspector;

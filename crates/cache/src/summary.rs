@@ -1,7 +1,6 @@
 //! A run's cache breaks, summed, grouped and ranked.
 
 use ctxscope_core::Basis;
-use ctxscope_import::editing::Item;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

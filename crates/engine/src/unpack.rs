@@ -1,6 +1,6 @@
 //! Gzip and UTF-16, undone before a file is imported.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::sync::Arc;
 
 use ctxscope_core::numbers::megabytes;

@@ -1,6 +1,5 @@
 //! Codex rollouts: Responses API items in order, with events between them that carry the usage.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use ctxscope_core::source::Sources;

@@ -11,7 +11,7 @@ use crate::builder::{Builder, Importer};
 use crate::dialect::frameworks::{is_ai_sdk, is_langchain};
 use crate::json::{Fields, Parsed, Raw};
 use crate::traces::{langfuse, otel};
-use crate::wire::{self, cassette, har, recognises};
+use crate::wire::{self, cassette, har};
 use crate::{claude_code, codex};
 
 pub struct Format {

@@ -9,7 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::builder::Builder;
 use crate::clock;
 use crate::dialect::tools;
-use crate::editing::Item;
 use crate::json::{Parsed, Raw};
 
 pub type StepId = usize;

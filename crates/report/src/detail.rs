@@ -9,7 +9,6 @@ use ts_rs::TS;
 
 use crate::analysis::Analysis;
 use crate::calls::CallReport;
-use crate::carried::Item;
 use crate::threads::{CompactionReport, Gap, ratio};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -9,8 +9,6 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::analysis::Analysis;
-
 const BLOCKS_LISTED: usize = 20;
 const CHARS_AROUND: usize = 70;
 

@@ -4,7 +4,6 @@ use ctxscope_core::mask::mask;
 use ctxscope_core::source::BodyReader;
 use ctxscope_core::{Error, ErrorCode, Kind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
 
 use crate::piece::Piece;
 use crate::replay::options::{Marked, ReplayOptions};

@@ -1,11 +1,9 @@
 //! A run as what each call added to its conversation, with the agent's own compactions undone.
 
-use std::sync::Arc;
-
 use ctxscope_core::source::BodyReader;
 use ctxscope_core::{BlockId, CallId, Result, Transcript};
-use ctxscope_import::editing::{Item, text_of};
-use rustc_hash::{FxHashMap, FxHashSet};
+use ctxscope_import::editing::text_of;
+use rustc_hash::FxHashMap;
 
 use crate::options::WindowOptions;
 use crate::piece::Piece;

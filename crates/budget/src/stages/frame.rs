@@ -1,7 +1,6 @@
 //! Changes around the history: tools, pinned text, and the order of the system prompt. They are made afresh on
 //! each call.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use ctxscope_cache::is_volatile;

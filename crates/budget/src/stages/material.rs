@@ -1,7 +1,6 @@
 //! History as text, for a summariser or an extract.
 
 use ctxscope_core::{Kind, Result, Role};
-use ctxscope_import::editing::Item;
 use rustc_hash::FxHashMap;
 
 use crate::extract::{Passage, USER_WEIGHT};

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use ctxscope_core::source::{Body, json_text};
 use ctxscope_core::{Api, Availability, Block, Error, ErrorCode, Kind, Result, Role};
-use ctxscope_import::editing::{Address, Frame, History, Item, Message, Part, Reader};
+use ctxscope_import::editing::{Address, Frame, History, Message, Part, Reader};
 use ctxscope_tokenize::{Measure, Meter, Size};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;

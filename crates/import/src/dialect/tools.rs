@@ -1,7 +1,6 @@
 //! Tool definitions and response schemas of every API, in the model's one shape for each.
 
 use ctxscope_core::{Availability, Kind};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use ctxscope_core::source::Body;
 use ctxscope_core::{Block, Error, ErrorCode, Kind, Result, Role};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::builder::Builder;
 use crate::builder_state::Deferred;

@@ -9,8 +9,6 @@ pub mod har;
 
 use ctxscope_core::source::Body;
 use ctxscope_core::{Api, BlockId, Call, ContextId, Coverage, EMPTY, Kind, Role, Usage, hash};
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::Value;
 
 use crate::builder::Builder;
 use crate::builder_state::Stored;

@@ -8,7 +8,6 @@ use ctxscope_core::{Block, BlockId, Clue, ContextId, Finding, FindingKind, Kind,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Analysis;
-use crate::carried::Item;
 use crate::findings::rates::Rates;
 use crate::tools::{ToolStatus, ToolsReport};
 

@@ -2,8 +2,6 @@
 
 use ctxscope_core::{ContextId, EMPTY};
 
-use crate::carried::Item;
-
 #[derive(Clone, Copy, Default)]
 struct Node {
     parent: ContextId,

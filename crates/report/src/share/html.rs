@@ -4,7 +4,6 @@ use ctxscope_core::numbers::{about_dollars, dollars, percent, thousands, tokens}
 use ctxscope_core::{Basis, Excerpts, Result};
 
 use crate::analysis::Analysis;
-use crate::carried::Item;
 use crate::run::{REPORT_VERSION, Report};
 use crate::share::escaped;
 use crate::tools::ToolStatus;

@@ -2,8 +2,6 @@
 
 use ctxscope_core::numbers::word;
 use ctxscope_core::{BlockId, Bucket, CallId, Excerpts, Kind, Result, label};
-use serde::Serialize;
-use serde_json::json;
 
 use crate::analysis::Analysis;
 use crate::carried::Carried;

@@ -8,7 +8,7 @@ mod schema;
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::python_json::{Texts, python};
 
