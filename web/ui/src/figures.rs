@@ -1,8 +1,9 @@
 //! How figures are written.
 
-use ctxscope_core::report::{CallRef, Figure, Headline, LimitSource, ThreadReport, thousands};
-pub use ctxscope_core::report::{brief, dollars, percent, plural, tokens};
-use ctxscope_core::{Basis, Bucket, ThreadKind};
+use ctxscope_core::numbers::thousands;
+pub use ctxscope_core::numbers::{brief, dollars, percent, plural, tokens};
+use ctxscope_core::{Basis, Bucket, CallRef, Figure, ThreadKind};
+use ctxscope_report::{Headline, LimitSource, ThreadReport};
 use yew::prelude::*;
 
 pub fn figure(figure: Figure) -> String {
