@@ -1,10 +1,9 @@
 //! Work that is spread over the cores natively, and done in order in WebAssembly.
 
+#[cfg(not(target_family = "wasm"))]
 use rayon::prelude::*;
 
 use crate::error::Result;
-
-#[cfg(not(target_family = "wasm"))]
 
 /// `work` is given each chunk with the index of its first item.
 pub fn try_for_each_chunk<T: Send>(
