@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::dialect::framework_parts::{FrameworkPart, Output, ToolCall, is_listed_apart, role_named};
 use crate::json::{Fields, Raw};
 
 const LANGCHAIN_TYPES: [&str; 4] = ["human", "ai", "system", "tool"];
@@ -105,17 +106,15 @@ pub fn push_chat(messages: &mut Vec<Value>, message: &Value, usual_role: &str) {
     let class = message["id"].as_array().and_then(|path| path.last()?.as_str());
     let named =
         message["role"].as_str().or(class).or(message["type"].as_str()).unwrap_or(usual_role).to_lowercase();
-    let role = match named.trim_end_matches("chunk").trim_end_matches("message") {
-        "human" => "user",
-        "ai" | "model" => "assistant",
-        role => role,
-    };
+    let role = role_named(named.trim_end_matches("chunk").trim_end_matches("message"));
     let fields =
         [&message["kwargs"], &message["data"], message].into_iter().find(|fields| fields.is_object());
     let (fields, content) =
         fields.map_or((&Value::Null, message), |fields| (fields, first(fields, &["parts", "content"])));
     if role == "tool" && !fields["tool_call_id"].is_null() {
-        return messages.push(json!({"role": role, "tool_call_id": fields["tool_call_id"], "name": fields["name"], "content": output(content)}));
+        let content = chat_output(&Output::read(Raw::unchecked(&content.to_string())));
+        let (id, name) = (&fields["tool_call_id"], &fields["name"]);
+        return messages.push(json!({"role": role, "tool_call_id": id, "name": name, "content": content}));
     }
     let listed = [&fields["tool_calls"], &fields["additional_kwargs"]["tool_calls"]]
         .map(items)
@@ -125,12 +124,13 @@ pub fn push_chat(messages: &mut Vec<Value>, message: &Value, usual_role: &str) {
     for part in if content.is_array() { items(content) } else { std::slice::from_ref(content) } {
         match part["type"].as_str() {
             Some("step-start") => std::mem::take(&mut turn).finish(messages, role),
-            // LangChain lists these apart as well.
-            Some("tool_use" | "tool_call" | "function_call") if listed.is_some() => {}
-            _ => turn.add(part),
+            Some(kind) if listed.is_some() && is_listed_apart(kind) => {}
+            _ => turn.add(Raw::unchecked(&part.to_string())),
         }
     }
-    turn.calls.extend(listed.into_iter().flatten().map(chat_call));
+    for call in listed.into_iter().flatten() {
+        turn.calls.push(chat_call(&ToolCall::read(&Fields::of(&call.to_string()))));
+    }
     turn.finish(messages, role);
     if messages.len() == start {
         messages.push(json!({"role": role}));
@@ -156,20 +156,22 @@ pub fn push_chat(messages: &mut Vec<Value>, message: &Value, usual_role: &str) {
 }
 
 impl Turn {
-    fn add(&mut self, part: &Value) {
-        let part = part.get("toolInvocation").unwrap_or(part);
-        let kind = part["type"].as_str().unwrap_or_default();
-        let outcome = first(part, &["output", "result", "response", "errorText"]);
-        let result = || json!({"role": "tool", "tool_call_id": first(part, &["toolCallId", "id"]), "content": output(outcome)});
-        match kind {
-            "tool-result" | "tool_call_response" => self.results.push(result()),
-            _ if ["source-", "data-", "tool-approval-"].iter().any(|start| kind.starts_with(start)) => {}
-            // A chat interface keeps a call and its result in one part.
-            _ if kind == "tool_call" || !part["toolCallId"].is_null() => {
-                self.calls.push(chat_call(part));
-                self.results.extend((!outcome.is_null()).then(result));
+    fn add(&mut self, part: Raw) {
+        let result = match FrameworkPart::read(part) {
+            FrameworkPart::Result(result) => Some(result),
+            FrameworkPart::Call(call, result) => {
+                self.calls.push(chat_call(&call));
+                result
             }
-            _ => self.content.extend(chat_part(part)),
+            other => {
+                self.content.extend(chat_part(&other).map(|json| value_of(&json)));
+                None
+            }
+        };
+        if let Some(result) = result {
+            let id = result.id.map(|id| value_of(id.json()));
+            self.results
+                .push(json!({"role": "tool", "tool_call_id": id, "content": chat_output(&result.output)}));
         }
     }
 
@@ -181,47 +183,29 @@ impl Turn {
     }
 }
 
-fn chat_call(call: &Value) -> Value {
-    let function = call.get("function").unwrap_or(call);
-    let in_type = call["type"].as_str().and_then(|kind| kind.strip_prefix("tool-"));
-    let arguments = unquoted(first(function, &["input", "args", "arguments"])).to_string();
-    json!({"id": first(call, &["toolCallId", "id"]), "function": {"name": first(function, &["toolName", "name"]).as_str().or(in_type), "arguments": arguments}})
+fn value_of(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
 }
 
-fn chat_part(part: &Value) -> Option<Value> {
-    let text = first(part, &["text", "content", "reasoning"]);
-    let data = first(part, &["image", "data", "url", "base64", "uri"]);
-    let data = if data.is_object() { first(data, &["data", "url"]) } else { data };
-    let is_image = first(part, &["mediaType", "mimeType", "mime_type"])
-        .as_str()
-        .is_some_and(|kind| kind.starts_with("image"));
-    Some(match part["type"].as_str() {
-        None if part.is_null() || part == "" => return None,
-        None if part.is_string() => json!({"type": "text", "text": part}),
-        None | Some("text") if text.is_string() => json!({"type": "text", "text": text}),
-        Some("reasoning") => {
-            let sealed = [("anthropic", "signature"), ("openai", "reasoningEncryptedContent")]
-                .map(|(maker, key)| &first(part, &["providerOptions", "providerMetadata"])[maker][key]);
-            json!({"type": "thinking", "thinking": text, "signature": sealed.into_iter().find(|sealed| sealed.is_string())})
-        }
-        Some(kind) if !data.is_null() && (is_image || kind.starts_with("image")) => {
-            json!({"type": "image_url", "image_url": {"url": data}})
-        }
-        Some("file" | "file-data" | "media") if !data.is_null() => json!({"type": "file", "file_data": data}),
-        _ => part.clone(),
-    })
+fn chat_call(call: &ToolCall) -> Value {
+    let [id, input] =
+        [call.id, call.input].map(|held| held.map_or(Value::Null, |held| value_of(held.json())));
+    json!({"id": id, "function": {"name": call.name, "arguments": unquoted(&input).to_string()}})
+}
+
+/// As JSON. None if the model does not see it.
+fn chat_part(part: &FrameworkPart) -> Option<String> {
+    let FrameworkPart::Media { is_image, data: Some(data) } = part else { return part.block("user") };
+    let data = value_of(data.json());
+    let media = if *is_image {
+        json!({"type": "image_url", "image_url": {"url": data}})
+    } else {
+        json!({"type": "file", "file_data": data})
+    };
+    Some(media.to_string())
 }
 
 /// A result, as a string or as parts.
-fn output(output: &Value) -> Value {
-    let value = if output["type"].is_string() { output.get("value").unwrap_or(output) } else { output };
-    match value {
-        Value::String(_) => value.clone(),
-        Value::Array(parts)
-            if output["type"] != "json" && parts.iter().all(|part| part["type"].is_string()) =>
-        {
-            parts.iter().filter_map(chat_part).collect()
-        }
-        other => other.to_string().into(),
-    }
+fn chat_output(output: &Output) -> Value {
+    value_of(&output.json(|part| chat_part(&FrameworkPart::read(part))))
 }

@@ -3,6 +3,8 @@
 pub mod caching;
 pub mod content;
 mod converse;
+pub mod framework_blocks;
+pub mod framework_parts;
 pub mod frameworks;
 pub mod gemini;
 pub mod history;

@@ -3,6 +3,7 @@
 mod frame;
 mod json_request;
 mod message;
+mod neutral;
 mod patch;
 mod respelling;
 mod short_tools;
@@ -12,6 +13,7 @@ pub use crate::dialect::history_field::History;
 pub use frame::{Frame, FrameEdits, ProviderEdit};
 pub use json_request::{JsonRequest, no_history};
 pub use message::{Address, Message, Part, Reader, text_of};
+pub use neutral::{Framework, neutral_messages};
 pub use patch::{Item, Patch};
 pub use short_tools::shortened;
 pub use usage::billed_input;
