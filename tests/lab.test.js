@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { hostSite, launch } from "./support/browser.js";
 import { choose, downloaded, openPage, press, shows } from "./support/page.js";
 import { folderWith, ROOT } from "./support/project.js";
@@ -9,6 +10,7 @@ import { hub, provider } from "./support/servers.js";
 import { tinyModel } from "./support/tiny-model.js";
 
 const KEY = "sk-test-0123456789abcdef";
+const SAVED_RUN = join(ROOT, "tests/saved/recall-v1.json");
 const { files } = tinyModel();
 let browser, site;
 before(async () => ([browser, site] = await Promise.all([launch(["--enable-unsafe-webgpu"]), hostSite()])));
@@ -43,6 +45,13 @@ const stored = (page) =>
     ]);
   });
 
+async function until(isSo) {
+  for (let tries = 0; !(await isSo()); tries++) {
+    assert.ok(tries < 300, `never so: ${isSo}`);
+    await sleep(100);
+  }
+}
+
 async function useEndpoint(t, page, intercept) {
   const server = await provider(intercept);
   t.after(server.close);
@@ -62,7 +71,7 @@ async function useHub(t, page) {
 test("a hub model is downloaded after its size is shown, kept, and cleared", async (t) => {
   const page = await open(t);
   const server = await useHub(t, page);
-  assert.ok(!site.requested.some((name) => name.includes("llm_bg")));
+  assert.ok(!site.requested.some((name) => name.includes("lab-model")));
   server.cut = "model.safetensors";
   await press(page, "Run");
   await shows(page, ".loading", "is a download of 1 MB");
@@ -76,12 +85,71 @@ test("a hub model is downloaded after its size is shown, kept, and cleared", asy
   await finished(page, 5);
   assert.deepEqual(server.downloads, ["model.safetensors"]);
   await shows(page, ".figure", "some/model · 01234567 · CPU · f32 · answers begun for it");
+  assert.ok(site.requested.includes("lab-model_bg.wasm"));
 
   await page.reload();
   await finished(page, 5);
   await press(page, "Clear them");
   await page.getByText("of models are saved").waitFor({ state: "detached" });
   await finished(page, 5);
+});
+
+test("a model and a run that the first version kept in the browser are still there", async (t) => {
+  const page = await open(t);
+  const server = await useHub(t, page);
+  const { "config.json": config, ...others } = files;
+  const sizes = Object.fromEntries(Object.entries(others).map(([name, content]) => [name, content.length]));
+  const model = {
+    ...others,
+    "ctxscope-manifest.json": JSON.stringify({ version: 1, revision: null, config, sizes }),
+  };
+  const entries = [
+    ["ctxscope-recall-v1", "2027-01-02T10%3A01%3A48.728Z", readFileSync(SAVED_RUN)],
+    ...Object.entries(model).map(([name, content]) => [
+      "ctxscope-models-v1",
+      `some%2Fmodel%2F${name}`,
+      content,
+    ]),
+  ];
+  for (const [cache, key, content] of entries)
+    await page.evaluate(
+      async ([cache, key, bytes]) =>
+        (await caches.open(cache)).put(
+          `https://ctxscope.invalid/${key}`,
+          new Response(Uint8Array.from(bytes)),
+        ),
+      [cache, key, [...Buffer.from(content)]],
+    );
+  await press(page, "Run");
+  await finished(page, 5);
+  assert.deepEqual(server.downloads, []);
+
+  await page.reload();
+  await page.locator(".runs li", { hasText: "2027-01-02 10:01" }).getByText("Delete").click();
+  await until(async () => !(await stored(page)).includes("2027-01-02T10:01:48.728Z"));
+  assert.match(await stored(page), /some\/model/);
+});
+
+test("without the engine for local models, the lab says so before any download", async (t) => {
+  const bare = await hostSite((name, bytes) => (name.startsWith("lab-model") ? "Not found" : bytes));
+  t.after(bare.close);
+  const page = await openPage(t, browser, `${bare.url}lab.html`);
+  const server = await useHub(t, page);
+  await press(page, "Run");
+  await shows(page, ".alert", "built without the engine for local models");
+  assert.deepEqual(server.downloads, ["config.json"]);
+});
+
+test("the page's policy binds its worker", async (t) => {
+  const forbidding = (name, bytes) =>
+    name === "lab.html" ? String(bytes).replace(" https: http:", "") : bytes;
+  const strict = await hostSite(forbidding);
+  t.after(strict.close);
+  const page = await openPage(t, browser, `${strict.url}lab.html`);
+  const server = await useHub(t, page);
+  await press(page, "Run");
+  await shows(page, ".alert", "The hub cannot be reached");
+  assert.deepEqual(server.downloads, []);
 });
 
 test("a full quota is named", async (t) => {
@@ -187,7 +255,7 @@ test("the user's own text is shown as text, and is neither stored nor exported u
 
 test("a saved run of the first version opens, and a newer one is refused", async (t) => {
   const page = await open(t);
-  const saved = readFileSync(join(ROOT, "tests/saved/recall-v1.json"), "utf8");
+  const saved = readFileSync(SAVED_RUN, "utf8");
   const folder = folderWith({
     "old.json": `\ufeff${saved}`,
     "new.json": saved.replace(/"version": ?1/, '"version":2'),

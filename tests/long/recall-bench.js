@@ -2,8 +2,8 @@
 // usage: node tests/long/recall-bench.js FOLDER [ENGINE,ENGINE] [THREADS,THREADS]
 import { createReadStream, statSync } from "node:fs";
 import { extname, join } from "node:path";
-import { planOf, presets } from "../../dist/lib/recall/experiments.js";
 import { launch, listen, TYPES } from "../support/browser.js";
+import { prepare } from "../support/lab-workers.js";
 import { ROOT } from "../support/project.js";
 
 const [folder, engines = "ctxscope,wllama,transformers", threadCounts = "1,2"] = process.argv.slice(2);
@@ -24,60 +24,81 @@ const server = await listen(({ url }, response) => {
   const path = join(ROOTS[root] ?? folder, ...rest);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile())
-    return response.writeHead(url === "/" ? 200 : 404, { ...ISOLATED, "content-type": "text/html" }).end();
+    return response
+      .writeHead(url === "/dist/" ? 200 : 404, { ...ISOLATED, "content-type": "text/html" })
+      .end();
   const type = TYPES[extname(path).replace(".mjs", ".js")] ?? "application/octet-stream";
   return createReadStream(path).pipe(
     response.writeHead(200, { ...ISOLATED, "content-type": type, "content-length": stats.size }),
   );
 });
 
+const directory = (name, records, depths, seed) => ({
+  name,
+  records: [records],
+  depths,
+  withFiller: false,
+  trials: 2,
+  seed,
+});
+const DIRECTORIES = {
+  warmUp: directory("quick", 2, 1, 9),
+  position: directory("position", 25, 9, 7),
+  quick: directory("quick", 10, 3, 7),
+};
+const MODEL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
+
 /** The peers are given the text that the ChatML template of SmolLM2 and Qwen makes. */
-async function planned(name, changes) {
-  const plan = await planOf(
-    { directory: { ...(await presets()).find((preset) => preset.name === name), ...changes } },
-    { count: () => 0 },
-  );
-  for (const trial of plan.groups.flat()) {
-    const turns = trial.messages.map(({ role, content }) => `<|im_start|>${role}\n${content}<|im_end|>\n`);
-    trial.prompt = `${turns.join("")}<|im_start|>assistant\n${trial.answerPrefix}`;
-  }
-  return plan;
+function promptOf({ messages, answerPrefix }) {
+  const turns = messages.map(({ role, content }) => `<|im_start|>${role}\n${content}<|im_end|>\n`);
+  return `${turns.join("")}<|im_start|>assistant\n${answerPrefix}`;
 }
 
-const warmUp = await planned("quick", { trials: 2, records: [2], depths: 1, seed: 9 });
-const plans = {
-  position: await planned("position", { trials: 2, seed: 7 }),
-  quick: await planned("quick", { trials: 2, seed: 7 }),
-};
-const digits = (answer) => /\d+/.exec(answer)?.[0];
+/** Runs in the page. */
+async function answerAll({ engine, threads, files, experiments }) {
+  const answer = await (await import("/tests/long/recall-peers.js"))[engine](threads, files);
+  const runs = {};
+  for (const [name, experiment] of Object.entries(experiments)) runs[name] = await answer(experiment);
+  return runs;
+}
+
+async function measure(engine, threads, experiments) {
+  const browser = await launch();
+  try {
+    const page = await browser.newPage();
+    await page.goto(`${server.url}/dist/`);
+    const files = await prepare(
+      page,
+      MODEL_FILES.map((name) => join(folder, "source", name)),
+    );
+    return await page.evaluate(answerAll, { engine, threads, files, experiments });
+  } finally {
+    await browser.close();
+  }
+}
+
+const digits = ({ answer }) => /\d+/.exec(answer)?.[0];
+
+function print(engine, threads, runs, ours) {
+  for (const name of ["position", "quick"]) {
+    const { results, ms } = runs[name];
+    const same = results.filter(
+      (result, index) => digits(result) === digits(ours[name].results[index]),
+    ).length;
+    const [rate, ratio] = [(results.length * 1000) / ms, ms / ours[name].ms];
+    console.log(
+      `| ${name} | ${threads} | ${engine} | ${rate.toFixed(3)} | ${ratio.toFixed(2)}x | ${same} of ${results.length} |`,
+    );
+  }
+}
 
 for (const threads of threadCounts.split(",").map(Number)) {
-  let ours;
-  for (const engine of engines.split(",")) {
-    const browser = await launch();
-    const page = await browser.newPage();
-    await page.goto(server.url);
-    const run = async (order) => {
-      const answer = await (await import("/tests/long/recall-peers.js"))[order.engine](order.threads);
-      await answer(order.warmUp);
-      const results = {};
-      for (const [name, plan] of Object.entries(order.plans)) {
-        const [start, answers] = [performance.now(), await answer(plan)];
-        results[name] = { answers, rate: (answers.length * 1000) / (performance.now() - start) };
-      }
-      return results;
-    };
-    const results = await page.evaluate(run, { engine, threads, warmUp, plans });
-    await browser.close();
-    ours ??= results;
-    for (const [name, { answers, rate }] of Object.entries(results)) {
-      const same = answers.filter(
-        (answer, index) => digits(answer) === digits(ours[name].answers[index]),
-      ).length;
-      console.log(
-        `| ${name} | ${threads} | ${engine} | ${rate.toFixed(3)} | ${(ours[name].rate / rate).toFixed(2)}x | ${same} of ${answers.length} |`,
-      );
-    }
-  }
+  const ours = await measure("ctxscope", threads, DIRECTORIES);
+  print("ctxscope", threads, ours, ours);
+  const prompts = Object.fromEntries(
+    Object.entries(ours).map(([name, { results }]) => [name, results.map(promptOf)]),
+  );
+  for (const peer of engines.split(",").filter((name) => name !== "ctxscope"))
+    print(peer, threads, await measure(peer, threads, prompts), ours);
 }
 server.close();

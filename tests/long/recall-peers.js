@@ -1,34 +1,32 @@
-// Runs in Chromium. Each loads a model, and returns a function that answers a list of trials.
+// Runs in Chromium. Each loads a model, and returns a function that answers an experiment and times that.
 const blobOf = async (url) => (await fetch(url)).blob();
 
-export async function ctxscope(threads) {
-  const modules = ["local", "model-files", "runner", "experiments"].map(
-    (name) => import(`/dist/lib/recall/${name}.js`),
-  );
-  const [{ LocalModel }, { fromFolder }, { newRun, runTrials }] = await Promise.all(modules);
-  const names = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
-  const files = new Map(
-    await Promise.all(names.map(async (name) => [name, await blobOf(`/models/source/${name}`)])),
-  );
-  const model = new LocalModel(await fromFolder("model", files), {
-    workers: threads,
-    memoryBytes: Infinity,
-    progress() {},
-  });
-  await model.load();
-  let lanes;
-  return async (plan) => {
-    lanes ??= (await model.prepare(plan.groups, true)).lanes;
-    const run = newRun(plan, model, true, null);
-    await runTrials(plan, run, model, { lanes, onResult() {} });
-    return run.results.toSorted((a, b) => a.trial - b.trial).map(({ answer }) => answer);
+/** The lab's own worker, which is given a directory's settings and makes the prompts itself. */
+export async function ctxscope(threads, files) {
+  const worker = await globalThis.startWorker("lab-worker.js", threads);
+  worker.send({ UseFolder: files.map((file) => ({ path: `model/${file.name}`, file })) });
+  return async (directory) => {
+    worker.send({
+      Run: { source: "Folder", choice: { Directory: directory }, device: "Cpu", is_primed: true },
+    });
+    const results = [];
+    let start;
+    for (;;) {
+      const { output } = await worker.next();
+      // Its timed passes leave the start of a prompt in the cache, so they are counted.
+      if (output.Progress?.label === "Timing the model") start = performance.now();
+      if (output.Ask) worker.send("Proceed");
+      if (output.Result) results[output.Result[0].trial] = output.Result[0];
+      if (output.Idle) throw new Error(output.Idle);
+      if (Object.hasOwn(output, "Idle")) return { results, ms: performance.now() - start };
+    }
   };
 }
 
-const inTurn = (answer) => async (plan) => {
-  const answers = [];
-  for (const { prompt } of plan.groups.flat()) answers.push(await answer(prompt));
-  return answers;
+const inTurn = (answer) => async (prompts) => {
+  const [start, results] = [performance.now(), []];
+  for (const prompt of prompts) results.push({ answer: await answer(prompt) });
+  return { results, ms: performance.now() - start };
 };
 
 /** It reuses the cache for a shared start, as we do. */

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { count, readTranscript, tokenizerFor } from "ctxscope";
 import { hostSite, launch } from "../support/browser.js";
-import { gapToTop, logitsInBrowser } from "../support/engine.js";
+import { gapToTop, logitsInBrowser } from "../support/lab-workers.js";
 import { CLI, ctxscope, folderWith, needsShared, readLines, ROOT, SHARED } from "../support/project.js";
 import { billedLoop, smallSteps } from "../support/runs.js";
 import { grown } from "./grow.js";

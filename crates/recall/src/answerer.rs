@@ -6,6 +6,7 @@ use ctxscope_core::Result;
 
 use crate::forecast::Forecast;
 use crate::plan::Trial;
+use crate::platform::Progress;
 use crate::run::ModelInfo;
 
 pub struct Question<'a> {
@@ -36,7 +37,12 @@ pub trait Answerer {
     fn count(&self, text: &str) -> usize;
 
     /// Gets ready for these groups of numbered trials, and says what they will take.
-    async fn prepare(&self, groups: &[Vec<(usize, &Trial)>], is_primed: bool) -> Result<Forecast>;
+    async fn prepare(
+        &self,
+        groups: &[Vec<(usize, &Trial)>],
+        is_primed: bool,
+        progress: Progress<'_>,
+    ) -> Result<Forecast>;
 
     /// Each of the forecast's lanes takes one question at a time.
     async fn answer(&self, question: Question<'_>, lane: usize) -> Result<Reply>;

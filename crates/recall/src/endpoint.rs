@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::answerer::{Answerer, Question, Reply};
 use crate::forecast::Forecast;
 use crate::plan::Trial;
-use crate::platform::{Platform, header};
+use crate::platform::{Platform, Progress, header};
 use crate::run::ModelInfo;
 
 /// Both providers' SDKs retry these, and any 5xx, after half a second and then twice as long each time.
@@ -215,7 +215,7 @@ impl Answerer for Endpoint<'_> {
         self.meter.count(text).unwrap_or(0)
     }
 
-    async fn prepare(&self, groups: &[Vec<(usize, &Trial)>], _: bool) -> Result<Forecast> {
+    async fn prepare(&self, groups: &[Vec<(usize, &Trial)>], _: bool, _: Progress<'_>) -> Result<Forecast> {
         let size = |trial: &Trial| {
             trial.messages.iter().map(|message| self.count(&message.content) + TOKENS_A_MESSAGE).sum()
         };

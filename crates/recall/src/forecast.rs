@@ -2,7 +2,7 @@
 
 use ctxscope_core::numbers::{dollars, plural, thousands};
 
-use crate::run::Answered;
+use crate::run::{Answered, Run};
 
 pub enum Forecast {
     /// From a timed pass.
@@ -11,7 +11,7 @@ pub enum Forecast {
     Endpoint { lanes: usize, calls: usize, input_tokens: usize, cost_usd: Option<(f64, f64)> },
 }
 
-pub fn duration(seconds: f64) -> String {
+fn duration(seconds: f64) -> String {
     match seconds {
         ..90.0 => format!("{:.0} s", seconds.max(1.0)),
         ..5_400.0 => format!("{:.0} min", seconds / 60.0),
@@ -50,8 +50,15 @@ impl Forecast {
         }
     }
 
+    /// Such as "6 of 40 trials, about 2 min left". The run had `earlier` results when this was forecast.
+    pub fn status(&self, run: &Run, earlier: usize) -> String {
+        let seconds = self.seconds_left(&run.results[earlier..], run.planned - earlier);
+        let left = if seconds > 0.0 { format!(", about {} left", duration(seconds)) } else { String::new() };
+        format!("{} of {} trials{left}", run.results.len(), run.planned)
+    }
+
     /// The seconds to go, once `done` of the `planned` trials are answered. The forecast gives way to their pace.
-    pub fn seconds_left(&self, done: &[Answered], planned: usize) -> f64 {
+    fn seconds_left(&self, done: &[Answered], planned: usize) -> f64 {
         let share_done = done.len() as f64 / planned.max(1) as f64;
         let spent = done.iter().map(|result| result.seconds).sum::<f64>() / self.lanes() as f64;
         let by_pace = if done.is_empty() { 0.0 } else { spent / share_done };
@@ -63,5 +70,22 @@ impl Forecast {
             Self::Endpoint { .. } => by_pace,
         };
         whole * (1.0 - share_done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_forecast_gives_way_to_the_pace() {
+        let mut run = Run::parse(include_str!("../../../tests/saved/recall-v1.json")).unwrap();
+        run.planned = 15;
+        for result in &mut run.results {
+            result.seconds = 4.0;
+        }
+        let forecast = Forecast::Local { lanes: 2, seconds: 600.0 };
+        assert_eq!(forecast.status(&run, 5), "5 of 15 trials, about 10 min left");
+        assert_eq!(forecast.status(&run, 0), "5 of 15 trials, about 20 s left");
     }
 }

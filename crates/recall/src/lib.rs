@@ -26,7 +26,7 @@ pub use directory::{Directory, PRESETS};
 pub use endpoint::{Endpoint, EndpointApi, EndpointOptions};
 pub use experiment::Experiment;
 pub use export::CSV_HEADER;
-pub use forecast::{Forecast, duration};
+pub use forecast::Forecast;
 pub use hub::{Hub, HubModel, ModelCache, check_present, is_weights};
 pub use local::{Lanes, Limits, LocalModel, MAX_TOKENS, Texts};
 pub use plan::{Axis, Condition, Plan, Trial};

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::answerer::{Answerer, Question, Reply};
 use crate::forecast::Forecast;
 use crate::plan::Trial;
-use crate::platform::Platform;
+use crate::platform::{Platform, Progress};
 use crate::run::ModelInfo;
 
 /// A longer prompt is not run.
@@ -38,6 +38,7 @@ pub trait Lanes {
     async fn next(&self, lane: usize, tokens: Vec<u32>) -> Result<u32>;
 }
 
+#[derive(Clone, Copy)]
 pub struct Limits {
     /// The most copies to run at once, and the most memory for them together.
     pub lanes: usize,
@@ -152,7 +153,12 @@ impl Answerer for LocalModel<'_> {
         self.tokenizer.count_text(text).unwrap_or(0)
     }
 
-    async fn prepare(&self, groups: &[Vec<(usize, &Trial)>], is_primed: bool) -> Result<Forecast> {
+    async fn prepare(
+        &self,
+        groups: &[Vec<(usize, &Trial)>],
+        is_primed: bool,
+        progress: Progress<'_>,
+    ) -> Result<Forecast> {
         let (mut last, mut longest) = (Vec::new(), Vec::new());
         let (mut work, mut trials) = (0.0, 0.0);
         for (_, trial) in groups.iter().flatten() {
@@ -174,6 +180,7 @@ impl Answerer for LocalModel<'_> {
         let lanes = self.lanes_that_fit(longest.len()).min(self.limits.lanes).min(groups.len()).max(1);
         self.lanes.grow_to(lanes).await?;
 
+        progress("Timing the model", None);
         // The first pass compiles the kernels. Reversed, it leaves nothing in the cache that the next could use.
         let warm_up: Vec<u32> = longest.iter().take(WARM_UP_TOKENS).rev().copied().collect();
         self.seconds_for(&warm_up, lanes).await?;

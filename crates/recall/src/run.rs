@@ -72,6 +72,14 @@ impl ModelInfo {
     }
 }
 
+/// With its milliseconds, since it names a run.
+fn timestamp(seconds: f64) -> String {
+    let millis = (seconds * 1e3).round() as i64;
+    let time =
+        OffsetDateTime::from_unix_timestamp(millis / 1_000).ok().and_then(|time| time.format(&Rfc3339).ok());
+    format!("{}.{:03}Z", time.unwrap_or_default().trim_end_matches('Z'), millis % 1_000)
+}
+
 impl Run {
     /// `now` is in seconds since 1970.
     pub fn new(
@@ -81,16 +89,9 @@ impl Run {
         directory: Option<Directory>,
         now: f64,
     ) -> Self {
-        let started =
-            OffsetDateTime::from_unix_timestamp(now as i64).ok().and_then(|time| time.format(&Rfc3339).ok());
         Self {
             version: VERSION,
-            // With its milliseconds, since it names the run.
-            started: format!(
-                "{}.{:03}Z",
-                started.unwrap_or_default().trim_end_matches('Z'),
-                (now.fract() * 1e3) as u32
-            ),
+            started: timestamp(now),
             title: plan.title.clone(),
             model,
             is_primed: may_prime && plan.trials().any(|trial| !trial.answer_prefix.is_empty()),
@@ -106,6 +107,20 @@ impl Run {
     /// The numbers of the trials that have been answered.
     pub fn done(&self) -> Vec<usize> {
         self.results.iter().map(|result| result.trial).collect()
+    }
+
+    /// Refuses to mix another model's answers with its own.
+    pub fn check_can_go_on_with(&self, model: &ModelInfo) -> Result<()> {
+        let own = &self.model;
+        // An endpoint tells its revision only in its replies.
+        let is_same_revision = own.precision.is_none() || own.revision == model.revision;
+        if own.id == model.id && own.device == model.device && is_same_revision {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!(
+            "That run was made with {} on {}. Choose the same model, revision and device to go on with it.",
+            own.id, own.device
+        )))
     }
 
     pub fn parse(json: &str) -> Result<Self> {

@@ -10,7 +10,7 @@ use futures_util::future::try_join_all;
 use crate::answerer::{Answerer, Question};
 use crate::forecast::Forecast;
 use crate::plan::{Plan, Trial};
-use crate::platform::Platform;
+use crate::platform::{Platform, Progress};
 use crate::run::{Answered, Run};
 use crate::score::{Outcome, Verdict, is_decided, judge};
 
@@ -38,9 +38,9 @@ pub struct Trials<'a> {
 }
 
 impl Trials<'_> {
-    pub async fn prepare(&self) -> Result<Forecast> {
+    pub async fn prepare(&self, progress: Progress<'_>) -> Result<Forecast> {
         let (done, is_primed) = (self.run.borrow().done(), self.run.borrow().is_primed);
-        self.answerer.prepare(&self.plan.remaining(&done), is_primed).await
+        self.answerer.prepare(&self.plan.remaining(&done), is_primed, progress).await
     }
 
     /// Answers the trials that the run lacks. A group goes to one lane, in order, since its prompts start alike.

@@ -1,17 +1,6 @@
-//! The recall lab's page. Its worker runs the models; the figures are `ctxscope-recall`'s.
+//! What the recall lab's two programs share. The `page` shows the runs that the `worker` makes.
 
-mod app;
-mod chart;
-mod engine;
-mod results;
-mod runs;
-mod setup;
-mod state;
-mod trials;
+pub mod protocol;
+mod remote;
 
-use wasm_bindgen::prelude::wasm_bindgen;
-
-#[wasm_bindgen]
-pub fn render() {
-    yew::Renderer::<app::App>::new().render();
-}
+pub use remote::Remote;

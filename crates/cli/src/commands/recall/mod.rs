@@ -78,14 +78,15 @@ struct Session<'a> {
 impl Session<'_> {
     async fn run(&self, answerer: &dyn Answerer) -> Outcome {
         let Self { arguments, experiment, stages, .. } = self;
-        let plan = experiment.plan(answerer, &|label, share| stages.show(label, share)).await?;
+        let progress = |label: &str, share| stages.show(label, share);
+        let plan = experiment.plan(answerer, &progress).await?;
         let may_prime = answerer.can_prime() && !arguments.no_prefix;
         let run =
             RefCell::new(Run::new(&plan, answerer.info(), may_prime, experiment.directory(), machine::now()));
         let to_end = matches!(experiment, Experiment::Cases(_));
         let trials = Trials { plan: &plan, run: &run, answerer, platform: self.machine, to_end };
         stages.show("Getting ready", None);
-        let forecast = trials.prepare().await?;
+        let forecast = trials.prepare(&progress).await?;
         stages.aside(|| warn(&forecast.text(&answerer.info().device)));
         if matches!(forecast, Forecast::Endpoint { .. }) && !arguments.yes {
             stages.aside(|| warn("Nothing was sent. Add --yes to go ahead."));

@@ -1,0 +1,3 @@
+import start from "./lab.js";
+
+await start();
