@@ -26,11 +26,8 @@ pub fn build(sh: &Shell, with_burn: bool) -> Result<()> {
 
 /// Not with Trunk, which would bind these tens of megabytes again at each build.
 fn build_model_worker(sh: &Shell) -> Result<()> {
-    cmd!(
-        sh,
-        "cargo build --package ctxscope-model-worker --features burn --profile llm --target {WASM_TARGET}"
-    )
-    .run()?;
+    cmd!(sh, "cargo build --package ctxscope-model --features burn --profile llm --target {WASM_TARGET}")
+        .run()?;
     let compiled = format!("target/{WASM_TARGET}/llm/lab-model.wasm");
     let modified = |path: &str| sh.current_dir().join(path).metadata().and_then(|file| file.modified()).ok();
     if modified(&format!("{BOUND_MODEL}/lab-model.js")) < modified(&compiled) {

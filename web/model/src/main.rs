@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 
 use ctxscope_llm::{Config, Model, Result, WeightsFile, gpu_failure};
-use ctxscope_model_worker::{Order, Report, Weights};
+use ctxscope_model::{Order, Report, Weights};
 use gloo_worker::{Codec, HandlerId, Registrable, Worker, WorkerScope};
 use js_sys::Uint8Array;
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use ctxscope_core::{Error, ErrorCode, Result};
 use ctxscope_lab::Remote;
-use ctxscope_model_worker::{Order, Report, SCRIPT, Weights};
+use ctxscope_model::{Order, Report, SCRIPT, Weights};
 use ctxscope_recall::Lanes;
 use ctxscope_workers::Running;
 use futures_channel::mpsc::{self, UnboundedReceiver};

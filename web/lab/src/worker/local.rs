@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ctxscope_bridge::JsTokenizer;
 use ctxscope_core::Result;
 use ctxscope_core::numbers::megabytes;
-use ctxscope_model_worker::Weights;
+use ctxscope_model::Weights;
 use ctxscope_recall::{Hub, HubModel, Limits, LocalModel, ModelInfo, Texts, check_present, is_weights};
 use ctxscope_tokenize::{TOKENIZER_FILES, TokenizerFiles};
 use ctxscope_workers::{Dropped, site_url};
