@@ -23,7 +23,7 @@ test("the empty page says where logs are, and its sample is labelled synthetic",
   await shows(page, "header", "Synthetic");
   await shows(page, ".tiles", "1 sub-agent and 1 compaction");
   assert.deepEqual(
-    [...new Set(site.requested.filter((name) => /\.vocab|open_bg/.test(name)))],
+    [...new Set(site.requested.filter((name) => /\.vocab|tokenizer_bg/.test(name)))],
     ["lib/generated/claude-3.vocab"],
   );
 });
@@ -139,6 +139,37 @@ test("a dropped tokenizer makes counts exact, and is offered again from the cach
   await exact();
 });
 
+test("a tokenizer that was saved in the cache's first format still opens", async (t) => {
+  const page = await open(t);
+  await page.evaluate(async (files) => {
+    const cache = await caches.open("ctxscope-tokenizers-v1");
+    await cache.put("tokenizers/my%20model", Response.json(files));
+  }, byteTokenizer());
+  await page.reload();
+  await page.getByLabel("Count with").selectOption({ label: "my model" });
+  const chat = JSON.stringify([{ role: "user", content: "hi" }]);
+  await drop(page, join(folderWith({ "chat.json": chat }), "chat.json"));
+  await shows(page, ".call .summary", `${"user:hi$assistant:".length} input tokens, counted exactly`);
+});
+
+test("a crash of the engine is reported, and the folder's runs still open at the user's prices", async (t) => {
+  const page = await open(t);
+  const config = JSON.stringify({ prices: { "gpt-4o": { input: 10_000, output: 0 } } });
+  await page.locator(".welcome").waitFor();
+  await drop(page, folderWith({ "a.jsonl": wireLog(), "b.jsonl": wireLog(), "ctxscope.json": config }));
+  await shows(page, ".folder", "Tick two");
+  await page.workers()[0].evaluate(() => {
+    // The engine calls it to read a file.
+    globalThis.Uint8Array.prototype.subarray = () => {
+      throw new RangeError("Out of memory");
+    };
+  });
+  await press(page, "a.jsonl");
+  await shows(page, "[role=alert]", /The engine stopped.*Out of memory/);
+  await press(page, "b.jsonl");
+  await shows(page, ".tiles", "$3.45");
+});
+
 test("work in progress can be cancelled, and the page goes on", async (t) => {
   // A vocabulary that never arrives keeps the work in progress.
   const stalling = await hostSite((name, bytes) =>
@@ -195,6 +226,36 @@ test("neither the page nor its worker can reach a second origin", async (t) => {
     "worker-import",
   ]);
   assert.deepEqual(await attempt(site.url), []);
+});
+
+test("the policy forbids inline scripts, and binds the workers that read a folder", async (t) => {
+  const reached = [];
+  const other = await listen((request, response) => {
+    reached.push(request.url);
+    response.writeHead(200, { "access-control-allow-origin": "*" }).end();
+  });
+  // A vocabulary that never arrives keeps those workers running.
+  const stalling = await hostSite((name, bytes) => (name.endsWith(".vocab") ? new Promise(() => {}) : bytes));
+  t.after(() => [other, stalling].forEach((server) => server.close()));
+  const page = await open(t, stalling.url);
+  const hasRun = await page.evaluate(() => {
+    document.head.append(Object.assign(document.createElement("script"), { text: "self.hasRun = true" }));
+    return "hasRun" in self;
+  });
+  assert.equal(hasRun, false);
+
+  await drop(page, folderWith({ "a.jsonl": wireLog(), "b.jsonl": wireLog() }));
+  while (page.workers().length < 2) await page.waitForEvent("worker");
+  const reaches = (url) =>
+    page.workers()[1].evaluate(
+      (address) =>
+        fetch(address).then(
+          () => true,
+          () => false,
+        ),
+      url,
+    );
+  assert.deepEqual([await reaches(stalling.url), await reaches(other.url), reached], [true, false, []]);
 });
 
 test("ctxscope view opens the named run, and serves it only at its secret address", async (t) => {

@@ -73,7 +73,7 @@ const sizes = [...new Set(site.requested)].map((name) => [
 ]);
 const kilobytes = (isEngine) =>
   sum(
-    sizes.filter(([name]) => name.includes("generated/engine") === isEngine).map(([, size]) => size),
+    sizes.filter(([name]) => name.startsWith("worker") === isEngine).map(([, size]) => size),
   ).toFixed(0);
 console.log(
   `| First load, gzipped: the page, and then the engine | ${kilobytes(false)} + ${kilobytes(true)} KB |`,

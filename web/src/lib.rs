@@ -1,26 +1,4 @@
-//! The viewer. It lays out figures that the engine, in a worker, computes.
+//! What the viewer's two programs share. The `page` lays out figures that the `worker` gets from the engine.
 
-mod address;
-mod app;
-mod breaks;
-mod call;
-mod chart;
-mod comparison;
-mod engine;
-mod findings;
-mod folder;
-mod header;
-mod headline;
-mod reader;
-mod replay;
-mod search;
-mod state;
-mod tables;
-mod welcome;
-
-use wasm_bindgen::prelude::wasm_bindgen;
-
-#[wasm_bindgen]
-pub fn render() {
-    yew::Renderer::<app::App>::new().render();
-}
+pub mod mailbox;
+pub mod protocol;

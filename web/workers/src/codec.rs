@@ -3,6 +3,7 @@
 use gloo::worker::{Codec, Registrable, Worker};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_wasm_bindgen::Serializer;
 use wasm_bindgen::JsValue;
 
 /// Messages are JavaScript values, so a field marked `serde_wasm_bindgen::preserve` can carry a `File`.
@@ -10,7 +11,9 @@ pub struct JsValues;
 
 impl Codec for JsValues {
     fn encode<I: Serialize>(message: I) -> JsValue {
-        serde_wasm_bindgen::to_value(&message).expect("a message has only what JavaScript can hold")
+        // A hash, or a wild figure in a log, is too large for a JavaScript number.
+        let serializer = Serializer::new().serialize_large_number_types_as_bigints(true);
+        message.serialize(&serializer).expect("a message has only what JavaScript can hold")
     }
 
     fn decode<O: for<'de> Deserialize<'de>>(message: JsValue) -> O {

@@ -1,0 +1,3 @@
+import start from "./viewer.js";
+
+await start();
