@@ -101,6 +101,7 @@ impl ImageRule {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::family::Family;
 
     #[test]
     fn images_match_the_providers_worked_examples() {

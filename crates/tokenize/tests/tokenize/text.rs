@@ -1,25 +1,8 @@
 //! The built-in tokenizers against independent implementations.
 
-use std::cell::RefCell;
-
-use ctxscope_tokenize::text::{Encoding, Tokenizers, Vocabulary};
+use ctxscope_tokenize::text::{Encoding, Vocabulary, count, install};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-
-thread_local! {
-    static TOKENIZERS: RefCell<Tokenizers> = RefCell::default();
-}
-
-fn count(encoding: Encoding, text: &str) -> usize {
-    TOKENIZERS.with_borrow_mut(|tokenizers| {
-        let vocabulary = encoding.vocabulary();
-        if !tokenizers.has(vocabulary) {
-            let file = format!("{}/data/{}", env!("CARGO_MANIFEST_DIR"), vocabulary.file_name());
-            tokenizers.load(vocabulary, &std::fs::read(file).unwrap()).unwrap();
-        }
-        tokenizers.count(encoding, text)
-    })
-}
 
 fn assert_openai_counts(text: &str) {
     assert_eq!(count(Encoding::O200k, text), bpe_openai::o200k_base().count(text), "{text:.80}");
@@ -39,7 +22,7 @@ proptest! {
 
 #[test]
 fn claude_counts_equal_ctoks() {
-    for line in include_str!("claude-counts.jsonl").lines() {
+    for line in include_str!("../claude-counts.jsonl").lines() {
         let (text, v3, v47, v48): (String, usize, usize, usize) = serde_json::from_str(line).unwrap();
         let ours = [Encoding::Claude3, Encoding::Claude47, Encoding::Claude48]
             .map(|encoding| count(encoding, &text));
@@ -66,6 +49,6 @@ fn a_megabyte_of_one_character_is_counted() {
 
 #[test]
 fn a_damaged_vocabulary_is_refused() {
-    let error = Tokenizers::default().load(Vocabulary::O200k, b"<html>Not found</html>").unwrap_err();
+    let error = install(Vocabulary::O200k, b"<html>Not found</html>").unwrap_err();
     assert_eq!(error.message, "The vocabulary o200k.vocab is damaged.");
 }

@@ -1,0 +1,7 @@
+mod diff;
+mod inspect;
+mod lint;
+mod mutations;
+mod spellings;
+mod verdicts;
+mod witnesses;

@@ -1,0 +1,6 @@
+use crate::check;
+
+#[test]
+fn a_session() {
+    check::sample("Cline");
+}

@@ -1,0 +1,6 @@
+use crate::check;
+
+#[test]
+fn an_export() {
+    check::sample("opencode");
+}

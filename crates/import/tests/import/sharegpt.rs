@@ -1,0 +1,6 @@
+use crate::check;
+
+#[test]
+fn a_conversation() {
+    check::sample("ShareGPT");
+}

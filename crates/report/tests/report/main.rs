@@ -1,0 +1,6 @@
+mod calls;
+mod examine;
+mod findings;
+mod search;
+mod threads;
+mod tools;
