@@ -34,7 +34,7 @@ test("after a panic, tokenizers and windows go on as before", async () => {
   ];
   const before = await results();
   for (const _ of [1, 2]) {
-    // Its vocabulary is not loaded, so it panics while it holds all the tokenizers.
+    // Its vocabulary is not loaded, so it panics while it holds the tokenizers.
     assert.throws(() => guarded(() => new engine.BuiltInTokenizer("gpt-4").count(Uint8Array.of(97))), {
       name: "CtxscopeError",
       code: "internal",

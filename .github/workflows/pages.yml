@@ -18,7 +18,7 @@ jobs:
       - run: rustup default 1.95
       - run: CHROMIUM=$(command -v google-chrome) .ci/run
       # Only the package needs these.
-      - run: rm -r dist/cjs dist/lib/embedded
+      - run: rm -r dist/cjs dist/native dist/lib/embedded
       - uses: actions/upload-pages-artifact@v3
         with:
           path: dist

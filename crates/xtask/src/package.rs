@@ -18,7 +18,7 @@ pub fn embed_assets(sh: &Shell) -> Result<()> {
     for path in sh.read_dir("dist/lib/generated")? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_vocabulary = name.ends_with(".vocab");
-        if !is_vocabulary && (!name.ends_with(".wasm") || name.starts_with("llm")) {
+        if !is_vocabulary && !name.ends_with(".wasm") {
             continue;
         }
         let mut bytes = sh.read_binary_file(&path)?;
@@ -64,7 +64,7 @@ pub fn write_commonjs(sh: &Shell) -> Result<()> {
 fn copy_declarations(sh: &Shell, from: &Path, to: &Path) -> Result<()> {
     for path in sh.read_dir(from)? {
         let name = path.file_name().unwrap_or_default();
-        if path.is_dir() && name != "cli" && name != "recall" {
+        if path.is_dir() && name != "cli" {
             copy_declarations(sh, &path, &to.join(name))?;
         } else if name.to_string_lossy().ends_with(".d.ts") {
             sh.write_file(to.join(name), sh.read_file(&path)?)?;
