@@ -1,15 +1,31 @@
-// A window's budget, state, calibration and errors. fit-properties.test.js checks validity.
+// A window as JavaScript sees it: the caller's objects, promises, errors and stores. crates/budget tests what it decides.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertStablePrefix, count, createWindow, diskStore, memoryStore, thresholds } from "ctxscope";
-import { conversation, events, FORMATS, loop, messagesOf, prose, withMore } from "./support/conversations.js";
-import { ctxscope, folderWith, needsShared, ROOT, seeded, SHARED } from "./support/project.js";
+import {
+  conversation,
+  events,
+  FORMATS,
+  loop,
+  messagesOf,
+  prose,
+  SYSTEM,
+  withMore,
+} from "./support/conversations.js";
+import { folderWith, needsShared, ROOT, seeded, SHARED } from "./support/project.js";
 
 const { anthropic, chat, responses } = FORMATS;
 const json = JSON.stringify;
 const fit = async (request, options) => (await createWindow(options)).fit(request);
+const always = (use) => ({ use, when: "always" });
+
+function frozen(value) {
+  if (typeof value === "object" && value !== null && !Object.isFrozen(value))
+    Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
 
 test("a request that fits comes back as it was, in a copy", async () => {
   const request = conversation(chat, events(1, 10));
@@ -36,48 +52,26 @@ test("without a budget the compaction threshold applies, and output is always le
   await assert.rejects(fit({ ...request, model: "my-own" }), { code: "badInput", message: /contextWindow/ });
 });
 
-test("the default policy edits rarely, keeps the prefix in between, and prices each batch", async () => {
-  const window = await createWindow({ budget: 20_000 });
-  let [request, last, batches] = [
-    { ...anthropic.request(), cache_control: { type: "ephemeral" } },
-    undefined,
-    0,
-  ];
-  for (const event of events(3, 150, { images: false })) {
-    request = withMore(anthropic, request, messagesOf(anthropic, event));
-    const fitted = await window.fit(request);
-    const made = fitted.edits.filter((edit) => edit.isNew);
-    if (last && made.length === 0) await assertStablePrefix(last, fitted.request);
-    for (const { savedTokens, rewriteTokens, rewriteUsd, savedUsdPerCall, paybackCalls } of made.filter(
-      (edit) => edit.savedTokens > 0,
-    )) {
-      // Sonnet 4.6 reads at $0.30 and writes at $3.75 a million.
-      assert.ok(
-        Math.abs(savedUsdPerCall - savedTokens * 0.3e-6) < 1e-9 &&
-          Math.abs(rewriteUsd - rewriteTokens * 3.45e-6) < 1e-9,
-      );
-      assert.ok(rewriteTokens > 0 && Math.abs(paybackCalls - rewriteUsd / savedUsdPerCall) <= 1);
+test("objects are fitted as their JSON is, unchanged, with those that stay handed back themselves", async () => {
+  for (const [name, format] of Object.entries(FORMATS)) {
+    const options = {
+      budget: 6_000,
+      policy: [{ use: "pin", text: "4417" }, { use: "shortenTools" }, "default"],
+    };
+    const [ofObjects, ofText, ofFitted] = await Promise.all([0, 1, 2].map(() => createWindow(options)));
+    let [request, sent] = [format.request(), format.request()];
+    for (const event of events(1, 40)) {
+      const added = messagesOf(format, event);
+      request = frozen(withMore(format, request, added));
+      const fitted = (await ofObjects.fit(request)).request;
+      sent = (await ofFitted.fit(frozen(withMore(format, sent, added)))).request;
+      const text = (await ofText.fit(json(request))).request;
+      assert.ok(json(fitted) === text && json(sent) === text, name);
+      assert.equal(fitted.x_last, request.x_last, name);
+      assert.equal(fitted[format.key].at(-1), added.at(-1), name);
     }
-    [last, batches] = [fitted.request, batches + Number(made.length > 0)];
+    assert.ok(sent[format.key].length < request[format.key].length, name);
   }
-  assert.ok(batches >= 2 && batches <= 8, `${batches} batches`);
-});
-
-test("user messages go last of all, and the first of them last", async () => {
-  const request = conversation(chat, [
-    { user: { text: "Task 0: audit the orders." } },
-    ...events(4, 60).slice(1),
-  ]);
-  const said = request.messages.filter(
-    ({ role, content }) => role === "user" && /^(Task|Also)/.test(content),
-  );
-  const kept = async (budget) => {
-    const { messages } = (await fit(request, { budget })).request;
-    return said.filter((message) => messages.includes(message));
-  };
-  assert.deepEqual(await kept(4_000), said);
-  const few = await kept(900);
-  assert.ok(few.length < said.length && few[0] === said[0]);
 });
 
 test("a message changed in place is seen, and a summary of it is given up", async () => {
@@ -93,14 +87,6 @@ test("a message changed in place is seen, and a summary of it is given up", asyn
     [fitted.before, fitted.after],
     [(await count(request)).total, (await count(fitted.request)).total],
   );
-});
-
-test("nothing of one conversation reaches another that starts alike", async () => {
-  const [first, second] = [loop(chat, 30), loop(chat, 3)];
-  const window = await createWindow({ budget: 2_500 });
-  await window.fit(first);
-  second.messages.at(-1).content = "Something else.";
-  assert.doesNotMatch(json((await window.fit(second)).request), /summary/);
 });
 
 test("class instances and byte arrays pass through", async () => {
@@ -166,17 +152,6 @@ test("mistaken options and requests get a message that names them", async () => 
     /messages\[1\]/,
   );
   assert.deepEqual((await window.fit(loop(chat, 2))).request, loop(chat, 2));
-});
-
-test("slots are trimmed apart, and headroom is kept for the newest result", async () => {
-  const request = loop(chat, 10);
-  const { total } = await count(request);
-  assert.equal((await fit(request, { budget: "split-60k" })).budget, 60_000);
-  assert.ok((await fit(request, { budget: { total: 50_000, history: 2_000 } })).after < 2_500);
-  assert.equal((await fit(request, { budget: { total: total + 300, headroom: 500 } })).edits.length, 0);
-  assert.ok((await fit(request, { budget: { total: total + 300, headroom: 1_500 } })).edits.length > 0);
-  const { edits, notices } = await fit(request, { budget: { total: 50_000, system: 5 } });
-  assert.ok(edits.length === 0 && /system slot/.test(notices[0]));
 });
 
 test("observe corrects by one call's usage in any shape, and ignores sums", async () => {
@@ -267,17 +242,6 @@ test("a state saved as version 1 gives the same bytes", async () => {
   assert.deepEqual(fitted.request, saved.fitted);
 });
 
-test("a state stays small while fitted histories are passed", async () => {
-  const window = await createWindow({ budget: 3_000 });
-  let request = chat.request();
-  const sizes = [];
-  for (const [call, event] of events(2, 1_200, { resultWords: 200 }).entries()) {
-    ({ request } = await window.fit(withMore(chat, request, messagesOf(chat, event))));
-    if (call % 400 === 399) sizes.push(json(window.state).length);
-  }
-  assert.ok(sizes[2] < 1.5 * sizes[0], sizes.join());
-});
-
 test("overlapping fits take turns", async () => {
   let summaries = 0;
   const summarize = async () => `Summary ${++summaries}.`;
@@ -295,51 +259,98 @@ test("with an open model's tokenizer the fitted size is exact", needsShared, asy
   }
 });
 
-test("the CLI fits, remembers its edits, and exits with 1 if it cannot", () => {
-  const folder = folderWith({
-    "in.json": `\ufeff${json(loop(anthropic, 20), null, 2).replaceAll("\n", "\r\n")}`,
-  });
-  const args = ["fit", join(folder, "in.json"), "--state", join(folder, "state.json"), "--budget"];
-  const [first, second] = [0, 1].map(() => JSON.parse(ctxscope([...args, "4k", "--json"]).stdout));
-  assert.ok(first.after <= 4_000 && first.before > 4_000 && first.edits[0].isNew && !second.edits[0].isNew);
-  assert.deepEqual(
-    [second.request, JSON.parse(ctxscope([...args, "4k", "--out", "-"]).stdout)],
-    [first.request, first.request],
-  );
-  assert.match(ctxscope([...args, "4k"]).stdout, /~[\d,]+ → ~[\d,]+ tokens/);
-  const refused = ctxscope([...args, "100", "--json"]);
-  assert.deepEqual([refused.status, refused.stdout], [1, ""]);
-  assert.match(refused.stderr, /tool definitions/);
-  assert.equal(ctxscope([...args, "lots"]).status, 2);
+test("where marks a block of the system prompt, and a mark inside a result pins it", async () => {
+  const [request, reference] = [loop(anthropic, 20), prose(seeded(99), 200)];
+  request.messages[2].content[0].content = [{ type: "text", text: prose(seeded(4), 200), x_pin: true }];
+  const fitted = await fit(request, { budget: 3_000, keep: { where: (block) => block.x_pin } });
+  assert.ok(fitted.request.messages.includes(request.messages[2]));
+
+  request.system.push({ type: "text", text: reference, x_reference: true });
+  const { system } = (
+    await fit(request, {
+      policy: always("offloadRetrieved"),
+      retrieved: { where: (block) => block.x_reference },
+      fetchTool: "fetch_stored",
+    })
+  ).request;
+  assert.ok(system[0].text === SYSTEM && /fetch_stored/.test(system[1].text));
 });
 
-test("encrypted search results are sized, and a file's size is learnt from the bill", async () => {
-  const found = {
-    type: "web_search_result",
-    url: "https://example.com",
-    title: "A",
-    encrypted_content: "QUJD".repeat(10_000),
-  };
-  const search = [
-    { type: "server_tool_use", id: "s1", name: "web_search", input: {} },
-    { type: "web_search_tool_result", tool_use_id: "s1", content: [found] },
-  ];
-  const searched = withMore(anthropic, loop(anthropic, 0), [
-    { role: "assistant", content: search },
-    { role: "user", content: "Thanks." },
+test("keep as a number is its steps", async () => {
+  const request = withMore(chat, loop(chat, 0), [
+    { role: "assistant", content: prose(seeded(1), 600) },
+    { role: "user", content: "And 2 + 2?" },
   ]);
-  assert.ok((await count(searched)).buckets.toolResults > 6_000);
+  await assert.rejects(fit(request, { budget: 700 }), /keep.steps to 0/);
+  assert.ok((await fit(request, { budget: 700, keep: 0 })).after <= 700);
+});
 
-  const request = loop(FORMATS.gemini, 0);
-  request.contents[0].parts.push({
-    fileData: { mimeType: "video/mp4", fileUri: "https://example.com/a.mp4" },
-  });
-  const window = await createWindow({ budget: 50_000 });
-  const fitted = await window.fit(request);
-  assert.match(fitted.notices[0], /size it does not show/);
-  assert.ok(window.observe(fitted, { promptTokenCount: 18_000 }).accepted);
-  assert.deepEqual(
-    [(await window.fit(request)).after, (await window.fit(loop(FORMATS.gemini, 0))).after],
-    [18_000, fitted.after],
+async function grow(window, from, to, seen = []) {
+  for (let steps = from; steps <= to; steps++) seen.push(await window.fit(loop(chat, steps, "sendEmail")));
+  return seen;
+}
+
+test("a failed summary is retried with nothing lost, and three in a row open the breaker", async () => {
+  const asked = [];
+  let fails = true;
+  const summarize = ({ text }) => (
+    asked.push(text),
+    fails ? Promise.reject(new Error("503")) : "All is well."
   );
+  let window = await createWindow({ budget: 5_000, summarize });
+  const seen = await grow(window, 1, 70);
+  assert.ok(asked.length === 3 && seen.every(({ after }) => after <= 5_000));
+  assert.match(seen.flatMap(({ notices }) => notices).join(), /summariser failed.*503.*breaker/);
+  fails = false;
+  window = await createWindow({ budget: 5_000, summarize, state: window.state });
+  assert.equal(window.isBreakerOpen, true);
+  window.resetBreaker();
+  assert.match(json((await grow(window, 71, 85)).at(-1).request), /All is well/);
+  assert.ok(asked[3].includes(asked[0]));
+});
+
+test("a summariser may keep a note, or start a sub-agent", async () => {
+  const request = loop(chat, 30, "sendEmail");
+  const summarize = async () => {
+    await window.note("Noted.");
+    return (await window.subagent(request, { task: "Sum up." })).request.messages.at(-1).content;
+  };
+  const window = await createWindow({ budget: 3_000, summarize });
+  assert.match(json((await window.fit(request)).request), /Sum up/);
+  assert.deepEqual(window.state.notes.run, ["Noted."]);
+});
+
+test("notes last for their scope", async () => {
+  const store = memoryStore();
+  const window = await createWindow({ budget: 50_000, store, policy: { use: "pin" } });
+  await Promise.all(["window", "run", "durable"].map((scope) => window.note(`For the ${scope}.`, scope)));
+  const scopes = async (from) => json((await from.fit(loop(chat, 1))).request).match(/(?<=For the )\w+/g);
+  assert.deepEqual(await scopes(window), ["durable", "run", "window"]);
+  await window.fit(loop(chat, 9), { policy: always("handoff") });
+  assert.deepEqual(await scopes(window), ["durable", "run"]);
+  assert.deepEqual(await scopes(await createWindow({ budget: 50_000, store, policy: { use: "pin" } })), [
+    "durable",
+  ]);
+});
+
+test("after a pause that outlasts the cache, a cold stage runs", async (context) => {
+  context.mock.timers.enable({ apis: ["Date"], now: 1e12 });
+  const window = await createWindow({ policy: { use: "clearResults", when: "cold" } });
+  const edits = async (seconds) => (
+    context.mock.timers.tick(seconds * 1_000),
+    (await window.fit(loop(anthropic, 9))).edits.length
+  );
+  assert.deepEqual([await edits(0), await edits(290), await edits(290), await edits(310)], [0, 0, 0, 1]);
+});
+
+test("a sub-agent gets a request and a window, and a fork its parent's cache", async () => {
+  const parent = await createWindow({ budget: 4_000 });
+  const request = { ...loop(anthropic, 20), cache_control: { type: "ephemeral" } };
+  const fitted = await parent.fit(request);
+  const start = (options) => parent.subagent(request, { task: "Look into it.", ...options });
+  const [named, scoped, fork] = [await start(), await start({ turns: 1 }), await start({ fork: true })];
+  assert.deepEqual(named.request, { ...request, messages: [{ role: "user", content: "Look into it." }] });
+  assert.equal(scoped.request.messages[0], request.messages[0]);
+  await assertStablePrefix(fitted.request, (await fork.window.fit(fork.request)).request);
+  await assert.rejects(fork.window.subagent(fork.request, { task: "Again.", fork: true }), /cannot fork/);
 });

@@ -26,7 +26,7 @@ impl Replayer<'_> {
             let player = Player {
                 replayer: self,
                 options,
-                window: window,
+                window,
                 slots,
                 budget,
                 pieces: &pieces,
