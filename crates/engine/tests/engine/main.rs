@@ -1,0 +1,10 @@
+mod corpus;
+mod disk;
+mod formats;
+mod grouping;
+mod local_disk;
+mod mutations;
+mod open;
+mod requests;
+mod totals;
+mod unpacking;
