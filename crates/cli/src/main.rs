@@ -66,6 +66,7 @@ enum Command {
     /// Open the viewer in a browser, and follow a log as it grows
     View(view::Arguments),
     /// Print a script that completes commands and options in your shell
+    #[command(after_help = "For example, put this line in ~/.bashrc:  source <(ctxscope completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 

@@ -41,12 +41,16 @@ impl Output {
         let refusal = |why: &str| {
             Error::bad_input(format!("{option} would overwrite {path}, {why}. Name another file."))
         };
+        if path.is_empty() || path.ends_with(std::path::is_separator) {
+            return Err(Error::bad_input(format!("{option} takes the name of a file, not \"{path}\".")));
+        }
         let entry = match fs::metadata(path) {
             Ok(_) => LocalDisk.look_at(path)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Self::replaceable(path),
             Err(error) => return Err(unwritable(Path::new(path), error)),
         };
         match entry.kind {
+            EntryKind::Other if is_stdouts_pipe(path) => Ok(Self::Stdout),
             EntryKind::Other => Ok(Self::Stream(path.into())),
             EntryKind::Folder => Err(refusal("which is a folder")),
             EntryKind::File if inputs.iter().any(|input| is_input(input, path)) => {
@@ -141,6 +145,20 @@ fn is_input(input: &str, path: &str) -> bool {
 
 fn is_handle(handle: io::Result<Handle>, path: &str) -> bool {
     matches!((handle, Handle::from_path(path)), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Such as `/dev/stdout`. It is not opened, since that could wait.
+#[cfg(unix)]
+fn is_stdouts_pipe(path: &str) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let (Ok(stdout), Ok(named)) = (Handle::stdout(), fs::metadata(path)) else { return false };
+    !named.file_type().is_char_device() && (stdout.dev(), stdout.ino()) == (named.dev(), named.ino())
+}
+
+#[cfg(not(unix))]
+fn is_stdouts_pipe(_path: &str) -> bool {
+    false
 }
 
 pub fn unwritable(path: &Path, error: io::Error) -> Error {
