@@ -26,17 +26,16 @@ function spread(errors) {
 /** `nameVertex` says which Gemini requests went to Vertex AI, as their sender would know. Only it reports `trafficType`. */
 export async function requestErrors(api, nameVertex = false) {
   const recordings = readLines(join(SHARED, `corpus/ground-truth/${api}.jsonl`));
-  const [errors, stated] = [[], []];
+  const errors = [];
   for (const { request, model, usage } of recordings.filter(
     (each) => each.flags.length === 0 && isHeldOut(each),
   )) {
-    const { total, error } = await count(request, {
+    const { total } = await count(request, {
       model: nameVertex && usage.trafficType ? `vertex_ai/${model}` : model,
     });
     if (billedInput(usage) > 0) errors.push(Math.abs(total / billedInput(usage) - 1));
-    if (error) stated.push(error);
   }
-  return { ...spread(errors), exact: errors.filter((error) => error === 0).length / errors.length, stated };
+  return { ...spread(errors), exact: errors.filter((error) => error === 0).length / errors.length };
 }
 
 /** How the growth of `counted` from call to call compares with the billed growth. */

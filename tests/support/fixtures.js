@@ -123,14 +123,6 @@ export function wireLog() {
   return jsonLines(pairs);
 }
 
-/** The header of a PNG, which is all that its size is read from, and filler. */
-export function png(width, height) {
-  const header = Buffer.from("89504e470d0a1a0a0000000d49484452000000000000000008020000", "hex");
-  header.writeUInt32BE(width, 16);
-  header.writeUInt32BE(height, 20);
-  return Buffer.concat([header, Buffer.alloc(30_000, "filler")]).toString("base64");
-}
-
 /** One token for each byte, and one for `<|end|>`, so a count can be checked by measuring a string. */
 export function byteTokenizer() {
   let spare = 256;

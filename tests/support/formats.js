@@ -5,18 +5,13 @@ import { chatTool, SECRET, text, toolResult, toolUse } from "./fixtures.js";
 import { jsonLines } from "./project.js";
 import { at } from "./requests.js";
 
-export const [QUESTION, RESULT, ANSWER] = [
-  "Où est la clé?",
-  "It is under the mat. ".repeat(20),
-  "Under the mat.",
-];
+const [QUESTION, RESULT, ANSWER] = ["Où est la clé?", "It is under the mat. ".repeat(20), "Under the mat."];
 const [MODEL, ID, ARGUMENTS] = ["gpt-4o", "call_0123456789ab", { id: "key" }];
 /** Of the two calls: the whole input, the part of it that was read, and the output. */
 const BILLS = [
   [2_000, 0, 30],
   [2_200, 1_920, 10],
 ];
-export const TOTALS = { calls: 2, inputTokens: 4_200, cacheReadTokens: 1_920, outputTokens: 40 };
 
 const json = JSON.stringify;
 const both = (write) =>
@@ -162,14 +157,12 @@ const event = (kind, index, fields) => ({
   ...fields,
 });
 
-/** By name: the format's label, a value or a list of lines or a text, and whether it has usage. */
+/** By name: a value, a list of lines or a text. */
 export const SAMPLES = {
   "Gemini CLI, whole": {
-    format: "gemini-cli",
     value: { ...geminiStart[0], messages: [geminiStart[1], ...geminiReplies] },
   },
   "Gemini CLI, journal": {
-    format: "gemini-cli",
     lines: [
       ...geminiStart,
       { ...geminiReplies[0], toolCalls: undefined },
@@ -179,7 +172,6 @@ export const SAMPLES = {
     ],
   },
   pi: {
-    format: "pi",
     lines: [
       { type: "session", id: "s", cwd: "/" },
       ...[
@@ -197,7 +189,6 @@ export const SAMPLES = {
     ],
   },
   opencode: {
-    format: "opencode",
     value: {
       info: { id: "ses_1" },
       messages: [
@@ -216,7 +207,6 @@ export const SAMPLES = {
     },
   },
   Cline: {
-    format: "cline",
     value: {
       version: 1,
       sessionId: "s",
@@ -229,7 +219,6 @@ export const SAMPLES = {
     },
   },
   ATIF: {
-    format: "atif",
     value: {
       schema_version: "ATIF-v1.7",
       agent: { model_name: MODEL },
@@ -248,7 +237,6 @@ export const SAMPLES = {
     },
   },
   HAR: {
-    format: "har",
     value: {
       log: {
         entries: [
@@ -274,7 +262,6 @@ export const SAMPLES = {
     },
   },
   VCR: {
-    format: "cassette",
     text: stringify(
       {
         interactions: exchanges.map(({ request, response }) => ({
@@ -286,7 +273,6 @@ export const SAMPLES = {
     ),
   },
   httpmock: {
-    format: "cassette",
     text: exchanges
       .map(
         ({ request, response }) =>
@@ -295,11 +281,9 @@ export const SAMPLES = {
       .join("---\n"),
   },
   pairs: {
-    format: "openai-chat",
     lines: exchanges.map(({ time, ...pair }) => ({ timestamp: time, ...pair })),
   },
   Langfuse: {
-    format: "langfuse",
     value: {
       trace: { id: "t" },
       observations: spans(
@@ -321,14 +305,12 @@ export const SAMPLES = {
     },
   },
   "gen_ai in OTLP": {
-    format: "opentelemetry",
     lines: spans(
       (bill) => ({ ...genAiUsage(bill), "gen_ai.input.messages": json(sent(bill.index, parts)) }),
       otlpSpan,
     ).map((span) => ({ resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] })),
   },
   "older gen_ai in Tempo": {
-    format: "opentelemetry",
     value: {
       batches: [
         {
@@ -348,7 +330,6 @@ export const SAMPLES = {
     },
   },
   "OpenInference in Jaeger": {
-    format: "opentelemetry",
     value: {
       data: [
         {
@@ -371,7 +352,6 @@ export const SAMPLES = {
     },
   },
   "Vercel spans": {
-    format: "opentelemetry",
     value: both(({ input, read, output, index, time }) =>
       ["ai.generateText", "ai.generateText.doGenerate"].map((name) => ({
         spanContext: { spanId: name + index },
@@ -388,7 +368,6 @@ export const SAMPLES = {
     ).flat(),
   },
   "LangChain, serialised": {
-    format: "langchain",
     value: langchain.map(([name, kwargs]) => ({
       lc: 1,
       type: "constructor",
@@ -397,13 +376,10 @@ export const SAMPLES = {
     })),
   },
   "LangChain, stored": {
-    format: "langchain",
     value: { messages: langchain.map(([name, data]) => ({ type: name.toLowerCase(), data })) },
   },
-  "AI SDK": { format: "ai-sdk", value: modelMessages, isUnbilled: true },
+  "AI SDK": { value: modelMessages },
   "AI SDK, for a chat interface": {
-    format: "ai-sdk",
-    isUnbilled: true,
     value: [
       { role: "user", parts: [text(QUESTION)] },
       {
@@ -418,8 +394,6 @@ export const SAMPLES = {
     ],
   },
   Converse: {
-    format: "messages",
-    isUnbilled: true,
     value: [
       { role: "user", content: [{ text: QUESTION }] },
       { role: "assistant", content: [{ toolUse: { toolUseId: ID, name: "find", input: ARGUMENTS } }] },
@@ -428,8 +402,6 @@ export const SAMPLES = {
     ],
   },
   OpenHands: {
-    format: "openhands",
-    isUnbilled: true,
     value: [
       event("MessageEvent", 0, { llm_message: chat[0] }),
       event("ActionEvent", 1, { tool_name: "find", tool_call_id: ID, tool_call: call.function }),
@@ -438,8 +410,6 @@ export const SAMPLES = {
     ],
   },
   "SWE-agent": {
-    format: "swe-agent",
-    isUnbilled: true,
     value: {
       trajectory: [],
       history: chat.with(2, { role: "tool", tool_call_ids: [ID], content: RESULT }),
@@ -447,8 +417,6 @@ export const SAMPLES = {
     },
   },
   "mini-swe-agent": {
-    format: "mini-swe-agent",
-    isUnbilled: true,
     value: [
       chat[0],
       { role: "assistant", content: "find key" },
@@ -456,10 +424,8 @@ export const SAMPLES = {
       chat[3],
     ],
   },
-  "tau-bench": { format: "tau-bench", isUnbilled: true, value: [{ task_id: 0, reward: 1, traj: chat }] },
+  "tau-bench": { value: [{ task_id: 0, reward: 1, traj: chat }] },
   ShareGPT: {
-    format: "sharegpt",
-    isUnbilled: true,
     value: [
       {
         tools: json([tools[0].function]),

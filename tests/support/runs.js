@@ -8,10 +8,7 @@ import { at, MARKER, RULES } from "./requests.js";
 export const words = (seed, length) => prose(seeded(seed), length);
 
 /** Each step is `[tool, input, result]`. A call reads what the one before sent, unless `isLost` says otherwise. */
-export async function billedLoop(
-  steps,
-  { tools = [], seconds = 10, system = () => RULES, isLost = () => false } = {},
-) {
+export async function billedLoop(steps, { seconds = 10, isLost = () => false } = {}) {
   const defined = [...new Set(steps.map(([name]) => name))].map((name) => ({
     name,
     input_schema: { type: "object" },
@@ -21,8 +18,8 @@ export async function billedLoop(
   for (let index = 0; index <= steps.length; index++) {
     const request = structuredClone({
       model: "claude-sonnet-4-6",
-      tools: [...defined, ...tools],
-      system: system(index),
+      tools: defined,
+      system: RULES,
       messages,
     });
     request.messages.at(-1).content[0].cache_control = MARKER;

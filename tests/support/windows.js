@@ -1,9 +1,7 @@
-/** A call's blocks in prompt order, each with its group's label. */
-export function blocksOf(detail) {
+/** A call's blocks in prompt order. */
+function blocksOf(detail) {
   const groups = detail.buckets.flatMap((bucket) => bucket.groups);
-  return groups
-    .flatMap(({ label, blocks }) => blocks.map((block) => ({ ...block, label })))
-    .sort((a, b) => a.position - b.position);
+  return groups.flatMap(({ blocks }) => blocks).sort((a, b) => a.position - b.position);
 }
 
 /** The text of each block that a call had in its window. */
