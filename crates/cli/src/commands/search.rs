@@ -73,7 +73,7 @@ fn stay_row(stay: &Stay) -> Vec<String> {
     };
     let of_thread = if thread == CallRef::MAIN_THREAD { String::new() } else { format!(" of {thread}") };
     let mut depths: Vec<String> =
-        [0, last - first].iter().map(|&call| format!("~{}", percent(stay.depths[call].into()))).collect();
+        [0, last - first].iter().map(|&call| format!("~{}", percent(stay.depths[call]))).collect();
     depths.dedup();
     let end = match stay.removed_by {
         Some(removal) => format!("removed before call {} by {}", whole(last + 1), removal.label()),

@@ -267,7 +267,7 @@ fn tools(report: &ToolsReport, basis: Basis) -> Vec<String> {
         rows.push(cost_row(&tool.name, &tool.cost, remark));
     }
     if report.tools.len() > LIST_ROWS {
-        rows.push(more(report.tools.len(), LIST_ROWS, ""));
+        rows.push(row![dim(format!("and {} more", whole(report.tools.len() - LIST_ROWS)))]);
     }
     if report.scaffolding_tokens != 0 {
         rows.push(row![

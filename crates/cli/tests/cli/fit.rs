@@ -75,11 +75,11 @@ fn each_option_reaches_the_window() {
     let line_of_fifth = request["messages"][11]["content"].as_str().unwrap().lines().next().unwrap();
     assert_eq!(results_kept(&format!("--budget 3k --pin '{line_of_fifth}'"))[0], 4);
     assert_matches(
-        &fit("--budget 6k --policy stub-results --repeatable other,lookup").to_string(),
+        &fit("--budget 4k --policy stub-results --repeatable other,lookup").to_string(),
         "Call lookup again",
     );
     assert_matches(
-        &fit("--budget 6k --policy stub-results --fetch-tool fetch_stored --state s.json").to_string(),
+        &fit("--budget 4k --policy stub-results --fetch-tool fetch_stored --state s.json").to_string(),
         "call fetch_stored",
     );
     assert_matches(&folder.read("s.json"), r#""stored":\{"\w{16}":"#);
