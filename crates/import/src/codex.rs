@@ -56,7 +56,7 @@ struct Event<'a> {
 struct TokenCount {
     total_token_usage: Option<LoggedUsage>,
     last_token_usage: Option<LoggedUsage>,
-    model_context_window: Option<u64>,
+    model_context_window: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -277,7 +277,7 @@ impl Rollout {
                     ..Settings::default()
                 },
                 coverage: Coverage::History,
-                window: count.model_context_window,
+                window: count.model_context_window.map(|tokens| tokens as u64),
                 ..Call::default()
             })
         });

@@ -71,7 +71,9 @@ impl<'a> Side<'a> {
         };
         let events: Vec<Raw> = envelope.ws_events.into_iter().flatten().filter(is_whole).collect();
         let code = |status: Raw| {
-            status.parse::<u16>().ok().or_else(|| Fields::of(status.json()).get("code")?.parse().ok())
+            let code =
+                status.parse::<f64>().ok().or_else(|| Fields::of(status.json()).get("code")?.parse().ok());
+            code.map(|code| code as u16)
         };
         let status = envelope.status_code.or(envelope.status).and_then(code);
         let in_har = envelope.post_data.or(envelope.content.filter(|_| status.is_some()));

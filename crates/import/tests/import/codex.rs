@@ -41,3 +41,9 @@ fn a_compaction_replaces_the_history_and_a_rollback_removes_turns() {
         insta::assert_snapshot!("codex", log.dump());
     });
 }
+
+#[test]
+fn a_window_may_be_written_with_a_point() {
+    let log = read(compacted_and_rolled_back().replace("258400", "258400.0"));
+    assert_eq!((log.bill(), log.call(1).window), ([3, 2400, 30, 0], Some(258_400)));
+}

@@ -1,4 +1,4 @@
-use ctxscope_fixtures::{event_stream, har, said};
+use ctxscope_fixtures::{event_stream, har, said, samples};
 use serde_json::json;
 
 use crate::check;
@@ -35,4 +35,10 @@ fn code_assist_wraps_both_bodies() {
         &event_stream(&[json!({ "response": { "usageMetadata": { "promptTokenCount": 57 } } })]),
     );
     assert_eq!(read(capture).bill(), [1, 57, 0, 0]);
+}
+
+#[test]
+fn a_status_may_be_written_with_a_point() {
+    let capture = samples::named("HAR").saved().replace(r#""status":200"#, r#""status":200.0"#);
+    assert_eq!(read(capture).bill(), [2, 4_200, 1_920, 0]);
 }
