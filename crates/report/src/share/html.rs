@@ -54,7 +54,7 @@ impl Analysis<'_> {
         let with_text = excerpts.is_some();
         let report = self.report_without_calls(None, excerpts)?;
         let size = |count: i64| tokens(count, report.headline.basis);
-        let about = |usd: Option<f64>| usd.map(|usd| about_dollars(usd)).unwrap_or_default();
+        let about = |usd: Option<f64>| usd.map(about_dollars).unwrap_or_default();
         let title = if with_text { &self.transcript.files[0].name } else { "An agent's run" };
         let models = report.threads.first().map(|main| main.models.clone()).unwrap_or_default();
         let findings: String = report
