@@ -1,94 +1,112 @@
-// Times reports through the CLI and the package, beside a peer. Usage: node tests/long/bench.js [CLAUDE_CODE_TRANSCRIPT]
+// Times the native CLI beside ccusage and a JavaScript baseline, and prints the table of docs/speed.md.
+// Usage: node tests/long/bench.js [CLAUDE_CODE_TRANSCRIPT...]
 import assert from "node:assert/strict";
-import { appendFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { count, diff, lint } from "ctxscope";
-import { CLI, folderWith, quantile, ROOT, SHARED } from "../support/project.js";
-import { anthropicRequest } from "../support/requests.js";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { corpus, folderWith, ROOT, SHARED } from "../support/project.js";
 import { grown } from "./grow.js";
-import { measure } from "./measure.js";
+import { measureProgram, PROGRAM, timed } from "./measure.js";
+import { ccusage } from "./peers.js";
 
-const RUNS = 5;
-const source = process.argv[2] ?? join(SHARED, "corpus/claude-code/v2.0.55-flat-agent/session.jsonl");
-const large = grown(source, 100);
-const median = (samples, key) =>
-  quantile(
-    samples.map((sample) => sample[key]),
-    0.5,
-  );
-const script = (code) => ["--input-type=module", "--eval", code];
+/** The code is tuned on other sessions than these. */
+const HELD_OUT = [
+  join(SHARED, "cases/real/claude-code-2.1.210.jsonl"),
+  join(SHARED, "cases/real/claude-code-2.1.218.jsonl"),
+  corpus("claude-code/v2.0.55-flat-agent/session.jsonl"),
+  corpus("claude-code/v2.1.32-nested-progress/session.jsonl"),
+  corpus("claude-code/v2.1.199.jsonl"),
+  corpus("claude-code/v2.1.14-compact-microcompact.jsonl"),
+];
 
-function reports(title, path) {
-  const contenders = {
-    "JSON.parse and gpt-tokenizer": [join(ROOT, "tests/long/peer.js"), path],
-    "ctxscope report --json": [CLI, "report", path, "--json"],
-    readTranscript: [
-      ...script(
-        'import { readTranscript } from "ctxscope"; const { totals } = await readTranscript(process.argv[1]); console.log(JSON.stringify({ totals }))',
-      ),
-      path,
-    ],
-    "ctxscope report --totals": [CLI, "report", path, "--json", "--totals"],
-  };
-  const rounds = Array.from({ length: RUNS }, () => Object.values(contenders).map((args) => measure(args)));
-  assert.equal(new Set(rounds.flat().map(({ result }) => result.totals.calls)).size, 1);
-  const column = (index) => rounds.map((round) => round[index]);
-  console.log(`\n${title}, ${rounds[0][0].result.totals.calls} calls`);
-  for (const [index, name] of Object.keys(contenders).entries()) {
-    const seconds = median(column(index), "seconds");
+const TOTALS = {
+  flags: ["--totals", "--json"],
+  target: 6,
+  peer: ({ home }, runs) =>
+    timed([ccusage(), "claude", "daily", "--json", "--offline"], runs, {
+      HOME: home,
+      CLAUDE_CONFIG_DIR: home,
+    }),
+  check: (ours, theirs) =>
+    assert.equal(ours.inputTokens, theirs.inputTokens + theirs.cacheCreationTokens + theirs.cacheReadTokens),
+};
+const REPORT = {
+  flags: ["--json"],
+  target: 5,
+  peer: ({ path }, runs) => timed([process.execPath, join(ROOT, "tests/long/peer.js"), path], runs),
+  check: (ours, theirs) => assert.equal(ours.calls, theirs.calls),
+};
+
+const ROWS = [
+  { title: "Totals, one session", ...TOTALS, input: "small", ourRuns: 41, peerRuns: 15 },
+  { title: "Totals, 100 MB", ...TOTALS, input: "large", ourRuns: 11, peerRuns: 3 },
+  { title: "Totals, a folder of 100 MB", ...TOTALS, input: "folder", ourRuns: 11, peerRuns: 3 },
+  { title: "Report, one session", ...REPORT, input: "small", ourRuns: 11, peerRuns: 3 },
+  { title: "Report, 100 MB", ...REPORT, input: "large", ourRuns: 3, peerRuns: 1 },
+];
+
+/** Laid out as Claude Code does, which is where ccusage looks. */
+function emptyProject() {
+  const home = folderWith();
+  const path = join(home, "projects/app");
+  mkdirSync(path, { recursive: true });
+  return { home, path };
+}
+
+function oneFile(source, megabytes) {
+  const { home, path: project } = emptyProject();
+  const path = grown(source, megabytes, join(project, "session.jsonl"));
+  return { home, path, bytes: statSync(path).size };
+}
+
+/** Each round of a grown log becomes a session of its own. */
+function folderOfRounds({ path, bytes }) {
+  const folder = emptyProject();
+  const rounds = readFileSync(path, "latin1").split(/^(?=\{"sessionId":.{0,200}"compact_boundary")/m);
+  for (const [number, round] of rounds.entries()) {
+    const own = round.replaceAll(/"sessionId":"\w{4}/g, `"sessionId":"${String(number).padStart(4, "0")}`);
+    writeFileSync(join(folder.path, `${number}.jsonl`), own, "latin1");
+  }
+  return { ...folder, bytes };
+}
+
+function race(row, input) {
+  const args = ["report", input.path, ...row.flags];
+  const { megabytes } = measureProgram(PROGRAM, args);
+  const ours = timed([PROGRAM, ...args], row.ourRuns);
+  const theirs = row.peer(input, row.peerRuns);
+  row.check(ours.result.totals, theirs.result.totals);
+  return { ours: ours.seconds, theirs: theirs.seconds, ratio: theirs.seconds / ours.seconds, megabytes };
+}
+
+const time = (seconds) => `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)} ms`;
+const times = (ratio) => `${(Math.floor(ratio * 10) / 10).toFixed(1)}x`;
+
+const results = new Map(ROWS.map((row) => [row, []]));
+for (const source of process.argv.length > 2 ? process.argv.slice(2) : HELD_OUT) {
+  const large = oneFile(source, 100);
+  const inputs = { small: oneFile(source, 2), large, folder: folderOfRounds(large) };
+  // Or the disk would be written to during the races.
+  execFileSync("sync");
+  console.log(relative(SHARED, source));
+  for (const row of ROWS) {
+    const result = race(row, inputs[row.input]);
+    results.get(row).push(result);
+    const size = (inputs[row.input].bytes / 1e6).toFixed(1);
     console.log(
-      `  ${name}: ${seconds.toFixed(2)} s, ${(median(column(0), "seconds") / seconds).toFixed(1)}x, ${median(column(index), "megabytes").toFixed(0)} MB`,
+      `  ${row.title} (${size} MB): ${time(result.ours)}, peer ${time(result.theirs)}, ${times(result.ratio)}`,
     );
   }
+  for (const { home } of Object.values(inputs)) rmSync(home, { recursive: true });
 }
 
-/** Each request repeats a growing history. With a timestamp in the system prompt, each also breaks the cache. */
-function wireLogs() {
-  console.log("\nA wire log, ctxscope report --json");
-  for (const [name, isStamped] of [
-    ["append only", false],
-    ["every call breaks", true],
-  ]) {
-    for (const calls of [500, 1000, 2000]) {
-      const path = join(folderWith(), "wire.jsonl");
-      for (let call = 0; call < calls; call++) {
-        const request = anthropicRequest(call);
-        if (isStamped) request.system[0].text += new Date(call * 1000).toISOString();
-        appendFileSync(path, `${JSON.stringify(request)}\n`);
-      }
-      const { seconds, megabytes, result } = measure([CLI, "report", path, "--json"]);
-      const peer = measure([join(ROOT, "tests/long/wire-peer.js"), path]);
-      const size = statSync(path).size / 1e6;
-      assert.deepEqual(peer.result.cache.avoidableBreaks, result.cache.avoidableBreaks);
-      assert.equal(result.cache.avoidableBreaks, isStamped ? calls - 1 : 0);
-      console.log(
-        `  ${name}, ${calls} calls, ${size.toFixed(0)} MB: ${seconds.toFixed(1)} s, ${(size / seconds).toFixed(0)} MB/s, ${megabytes.toFixed(0)} MB; peer ${peer.seconds.toFixed(1)} s, ${(peer.seconds / seconds).toFixed(1)}x`,
-      );
-      rmSync(path);
-    }
-  }
+console.log("\n| | Peer | ctxscope | Worst ratio | Best ratio | Target | Our peak memory |");
+console.log("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
+for (const [{ title, target }, races] of results) {
+  races.sort((a, b) => a.ratio - b.ratio);
+  const [worst, best] = [races[0], races.at(-1)];
+  const ratio = worst.ratio < target ? `**${times(worst.ratio)}**` : times(worst.ratio);
+  const memory = `${Math.max(...races.map(({ megabytes }) => megabytes)).toFixed(0)} MB`;
+  const cells = [title, time(worst.theirs), time(worst.ours), ratio, times(best.ratio), `${target}x`, memory];
+  console.log(`| ${cells.join(" | ")} |`);
 }
-
-async function singleRequests() {
-  const [before, after] = [anthropicRequest(100), anthropicRequest(101)];
-  after.system[0].text += " ";
-  console.log(`\nThe package, on requests of ${before.messages.length} messages`);
-  for (const [name, work] of Object.entries({
-    count: () => count(after),
-    diff: () => diff(before, after),
-    lint: () => lint(after),
-  })) {
-    const samples = [];
-    for (let run = 0; run < 200; run++) {
-      const start = performance.now();
-      await work();
-      samples.push({ time: performance.now() - start });
-    }
-    console.log(`  ${name}: ${median(samples, "time").toFixed(1)} ms`);
-  }
-}
-
-reports("As recorded", source);
-reports("Grown to 100 MB", large);
-wireLogs();
-await singleRequests();

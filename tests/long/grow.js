@@ -1,34 +1,13 @@
 // Claude Code transcripts of any size.
-import { appendFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { ClaudeLog, text, toolResult, toolUse } from "../support/fixtures.js";
-import { folderWith, jsonLines, readLines } from "../support/project.js";
+import { folderWith, SHARED } from "../support/project.js";
 import { words } from "../support/runs.js";
 
-const IDS = new Set(["uuid", "parentUuid", "id", "tool_use_id"]);
-const TEXTS = new Set(["text", "content", "thinking"]);
-
 /** Its records repeat with a compaction between rounds. Each round's text differs, so no block is stored twice. */
-export function grown(source, megabytes) {
-  const path = join(folderWith(), "grown.jsonl");
-  const chain = JSON.stringify(readLines(source).filter((record) => record.uuid));
-  for (let round = 0, size = 0; size < megabytes * 1e6; round++) {
-    const records = JSON.parse(chain, (key, value) => {
-      if (typeof value !== "string" || !value) return value;
-      if (IDS.has(key)) return `${value}-${round}`;
-      return TEXTS.has(key) ? `${value.replaceAll("\n", ` ${round}\n`)} ${round}` : value;
-    });
-    const boundary = {
-      type: "system",
-      subtype: "compact_boundary",
-      uuid: `boundary-${round}`,
-      parentUuid: null,
-    };
-    records[0].parentUuid = boundary.uuid;
-    const bytes = Buffer.from(jsonLines([boundary, ...records]));
-    appendFileSync(path, bytes);
-    size += bytes.length;
-  }
+export function grown(source, megabytes, path = join(folderWith(), "grown.jsonl")) {
+  execFileSync("python3", [join(SHARED, "reference/grow_session.py"), source, String(megabytes), path]);
   return path;
 }
 

@@ -1,5 +1,5 @@
 // The peers that only the benchmarks need, pinned, and installed on first use.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../support/project.js";
 import { run } from "../support/tarball.js";
@@ -22,4 +22,11 @@ if (!existsSync(join(PEERS, "node_modules")) || readFileSync(manifest, "utf8") !
   mkdirSync(PEERS, { recursive: true });
   writeFileSync(manifest, wanted);
   run(PEERS, "npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund"]);
+}
+
+/** ccusage's native program, without the script that starts it. */
+export function ccusage() {
+  const path = join(PEERS, `node_modules/@ccusage/ccusage-${process.platform}-${process.arch}/bin/ccusage`);
+  chmodSync(path, 0o755);
+  return path;
 }
