@@ -18,6 +18,7 @@ pub mod numbers;
 pub mod parallel;
 pub mod source;
 mod transcript;
+pub mod turns;
 mod usage;
 
 pub use block::*;

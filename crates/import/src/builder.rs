@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::builder_state::{LastHistory, Spawn, Wire};
 use crate::draft::{Content, Draft, Hashing};
 use crate::json::{Extent, Raw};
-use crate::records::{self, Record, Sink};
+use crate::records::{self, Position, Record, Sink};
 
 const MAX_NOTES: usize = 10;
 /// What an agent leaves of a result that it clears.
@@ -76,8 +76,7 @@ pub trait Importer {
 
 impl<I: Importer> Sink for (&mut Builder, &mut I) {
     fn record(&mut self, record: Record) -> crate::json::Parsed {
-        self.0.record = (Extent::of(record.json), record.offset);
-        self.0.pending.clear();
+        self.0.begin_record(record);
         self.1.record(self.0, record.json)
     }
 
@@ -140,9 +139,25 @@ impl Builder {
         self.transcript.files.len() - 1
     }
 
+    /// Readies it for spans into the record.
+    pub fn begin_record(&mut self, record: Record) {
+        self.record = (Extent::of(record.json), record.offset);
+        self.pending.clear();
+    }
+
     pub fn read_file(&mut self, sources: &dyn source::Sources, importer: &mut impl Importer) -> Result<()> {
+        self.read_file_from(Position::START, sources, importer)
+    }
+
+    pub fn read_file_from(
+        &mut self,
+        from: Position,
+        sources: &dyn source::Sources,
+        importer: &mut impl Importer,
+    ) -> Result<()> {
         let file = self.file();
-        self.transcript.files[file].skipped = records::read(sources, file, &mut (&mut *self, importer))?;
+        self.transcript.files[file].skipped =
+            records::read_from(from, sources, file, &mut (&mut *self, importer))?;
         self.record = Default::default();
         // A fast tool's result can be logged before its call.
         for block in self.transcript.blocks.iter_mut().filter(|block| block.name.is_none()) {

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::compact::Verbatim;
+
 pub type Parsed<T = ()> = Result<T, serde_json::Error>;
 
 #[derive(Debug, Clone, Copy)]
@@ -12,7 +14,11 @@ pub struct Raw<'a>(&'a str);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(<&RawValue>::deserialize(deserializer)?.get()))
+        if deserializer.is_human_readable() {
+            Ok(Self(<&RawValue>::deserialize(deserializer)?.get()))
+        } else {
+            Ok(Self(Verbatim::deserialize(deserializer)?.0))
+        }
     }
 }
 

@@ -47,11 +47,31 @@ pub trait Sink {
 
 pub type Skipped = Vec<(u64, &'static str)>;
 
+/// The start of a line.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub offset: u64,
+    pub line: u64,
+}
+
+impl Position {
+    pub const START: Self = Self { offset: 0, line: 1 };
+}
+
 /// Feeds a file's records to `sink`, and returns the lines that it had to skip.
 pub fn read(sources: &dyn Sources, file: FileId, sink: &mut dyn Sink) -> Result<Skipped> {
+    read_from(Position::START, sources, file, sink)
+}
+
+pub fn read_from(
+    from: Position,
+    sources: &dyn Sources,
+    file: FileId,
+    sink: &mut dyn Sink,
+) -> Result<Skipped> {
+    let Position { offset, line } = from;
     let size = sources.size(file);
-    let mut splitter =
-        Splitter { sink, skipped: Vec::new(), offset: 0, line: 1, broken_until: 0, in_wreck: false };
+    let mut splitter = Splitter { sink, skipped: Vec::new(), offset, line, broken_until: 0, in_wreck: false };
     let (mut window, mut bytes) = (FIRST_WINDOW, Vec::new());
     while splitter.offset < size && !splitter.sink.done() {
         let start = splitter.offset;

@@ -1,6 +1,8 @@
 //! Claude Code adds fields to some tool calls for its hooks and its log, and removes them before sending.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use crate::json::{Parsed, Raw};
@@ -10,8 +12,9 @@ const PLAN_FILES_SINCE: [u32; 3] = [2, 0, 51];
 
 /// A reply's content without the added fields, or None if it calls no tool that has them.
 pub fn as_sent(content: Raw, version: Option<&str>) -> Parsed<Option<String>> {
-    let names = |tool: &str| memmem::find(content.json().as_bytes(), tool.as_bytes()).is_some();
-    if !names("\"ExitPlanMode\"") && !names("\"SendMessage\"") {
+    static TOOLS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["\"ExitPlanMode\"", "\"SendMessage\""].map(Finder::new));
+    if TOOLS.iter().all(|tool| tool.find(content.json().as_bytes()).is_none()) {
         return Ok(None);
     }
     let version: Vec<u32> =

@@ -14,6 +14,7 @@ use serde::Deserialize;
 
 use crate::builder::Builder;
 use crate::claude_code::records::BOOKKEEPING;
+use crate::clean_lines;
 use crate::json::Str;
 use crate::kinship::Kinship;
 
@@ -62,7 +63,12 @@ pub fn is_bookkeeping(json: &str) -> bool {
 
 pub fn read(sources: &dyn Sources, builder: &mut Builder) -> Result<()> {
     let mut log = records::Log::default();
-    builder.read_file(sources, &mut log)?;
+    let parser = records::RecordParser { wants_only_bills: builder.wants_only_bills };
+    let reached = clean_lines::read(sources, builder.file(), clean_lines::WINDOW, &parser, |line, record| {
+        builder.begin_record(line);
+        log.add(builder, record)
+    });
+    builder.read_file_from(reached, sources, &mut log)?;
     windows::rebuild(builder, &log);
     builder.transcript.capture_advice = CAPTURE_ADVICE;
     Ok(())

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::builder::{Builder, Importer};
 use crate::builder_state::Spawn;
 use crate::claude_code::{arguments, attachments};
-use crate::clock;
+use crate::clean_lines::Parser;
 use crate::dialect::caching::recorded_miss;
 use crate::dialect::content::push_content;
 use crate::dialect::injected::INJECTED;
@@ -19,6 +19,7 @@ use crate::dialect::place::Place;
 use crate::dialect::usage::LoggedUsage;
 use crate::draft::Draft;
 use crate::json::{Parsed, Raw, Str};
+use crate::{clock, compact};
 
 /// Record types that add nothing to a prompt.
 pub const BOOKKEEPING: [&str; 14] = [
@@ -43,7 +44,7 @@ const SPAWNING_TOOLS: [&str; 2] = ["Task", "Agent"];
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Record<'a> {
+pub struct Record<'a> {
     #[serde(rename = "type")]
     kind: Option<Str<'a>>,
     subtype: Option<Str<'a>>,
@@ -81,9 +82,19 @@ struct Message<'a> {
     id: Option<Str<'a>>,
     model: Option<Str<'a>>,
     content: Option<Raw<'a>>,
-    usage: Option<LoggedUsage>,
-    #[serde(default)]
-    diagnostics: serde_json::Value,
+    usage: Option<Billed>,
+    diagnostics: Option<Box<serde_json::Value>>,
+}
+
+/// Much smaller than what it is read from, which counts since records are moved about.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(from = "LoggedUsage")]
+struct Billed(Usage);
+
+impl From<LoggedUsage> for Billed {
+    fn from(logged: LoggedUsage) -> Self {
+        Self(logged.into())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -171,22 +182,48 @@ fn is_unbilled(line: &str) -> bool {
     line.trim_end().ends_with('}') && MARKS.iter().all(|mark| mark.find(line.as_bytes()).is_none())
 }
 
+pub struct RecordParser {
+    pub wants_only_bills: bool,
+}
+
+impl Parser for RecordParser {
+    type Record<'a> = Record<'a>;
+
+    fn parse<'a>(&self, json: &'a str) -> Parsed<Option<Record<'a>>> {
+        if self.wants_only_bills && is_unbilled(json) {
+            return Ok(None);
+        }
+        compact::from_str(json).map(Some).or_else(|error| match serde_json::from_str::<Link>(json)? {
+            link if matches!(&*link.kind, "user" | "assistant") => Err(error),
+            link => Ok(Some(Record {
+                kind: Some(link.kind),
+                uuid: link.uuid,
+                parent_uuid: link.parent_uuid,
+                ..Record::default()
+            })),
+        })
+    }
+}
+
 impl Importer for Log {
     fn record(&mut self, builder: &mut Builder, json: &str) -> Parsed {
-        if builder.wants_only_bills && is_unbilled(json) {
-            return Ok(());
+        match (RecordParser { wants_only_bills: builder.wants_only_bills }).parse(json)? {
+            Some(record) => self.add(builder, &record),
+            None => Ok(()),
         }
-        let record =
-            serde_json::from_str(json).or_else(|error| match serde_json::from_str::<Link>(json)? {
-                link if matches!(&*link.kind, "user" | "assistant") => Err(error),
-                link => Ok(Record {
-                    kind: Some(link.kind),
-                    uuid: link.uuid,
-                    parent_uuid: link.parent_uuid,
-                    ..Record::default()
-                }),
-            })?;
-        if key(&record.uuid).is_some_and(|uuid| self.by_key.contains_key(&uuid)) {
+    }
+}
+
+impl Message<'_> {
+    fn billed(&self) -> Option<Usage> {
+        self.usage.filter(|_| self.model.as_deref() != Some("<synthetic>")).map(|Billed(usage)| usage)
+    }
+}
+
+impl Log {
+    pub fn add(&mut self, builder: &mut Builder, record: &Record) -> Parsed {
+        let uuid = key(&record.uuid);
+        if uuid.is_some_and(|uuid| self.by_key.contains_key(&uuid)) {
             // A resumed session repeats records. Only the usage of the last copy counts.
             if let Some(message) = &record.message
                 && let Some(&reply) = key(&message.id).and_then(|id| self.reply_by_id.get(&id))
@@ -195,32 +232,27 @@ impl Importer for Log {
             }
             return Ok(());
         }
-        let effect = self.effect(builder, &record)?;
-        if record.uuid.is_none() && matches!(effect, Effect::Nothing) {
+        let replies = self.replies.len();
+        let effect = self.effect(builder, record)?;
+        if uuid.is_none() && matches!(effect, Effect::Nothing) {
             return Ok(());
         }
-        if let Some(uuid) = key(&record.uuid) {
+        if let Some(uuid) = uuid {
             self.by_key.insert(uuid, self.entries.len());
         }
         let agent = (record.is_sidechain == Some(true))
             .then(|| builder.name(record.agent_id.as_deref().unwrap_or_default()));
+        // A bill is dated by its reply's first record.
+        let needs_time = !builder.wants_only_bills || self.replies.len() > replies;
         self.entries.push(Entry {
-            parent: key(&record.parent_uuid).or(key(&record.logical_parent_uuid)),
+            parent: key(&record.parent_uuid).or_else(|| key(&record.logical_parent_uuid)),
             agent,
-            time: record.timestamp.as_deref().and_then(clock::seconds),
+            time: record.timestamp.as_deref().filter(|_| needs_time).and_then(clock::seconds),
             effect,
         });
         Ok(())
     }
-}
 
-impl Message<'_> {
-    fn billed(&self) -> Option<Usage> {
-        self.usage.filter(|_| self.model.as_deref() != Some("<synthetic>")).map(Usage::from)
-    }
-}
-
-impl Log {
     fn effect(&mut self, builder: &mut Builder, record: &Record) -> Parsed<Effect> {
         let metadata = record.compact_metadata.as_ref();
         let automatic =
@@ -269,7 +301,8 @@ impl Log {
         if record.is_api_error_message == Some(true) && message.billed().is_none() {
             return Ok(Effect::Nothing);
         }
-        let known = key(&message.id).and_then(|id| self.reply_by_id.get(&id).copied());
+        let id = key(&message.id);
+        let known = id.and_then(|id| self.reply_by_id.get(&id).copied());
         match known {
             Some(_) => builder.resume(Role::Assistant),
             None => builder.open(Role::Assistant),
@@ -288,9 +321,9 @@ impl Log {
             note_spawns(builder, content);
         }
         let index = known.unwrap_or_else(|| {
-            self.reply_by_id.extend(key(&message.id).map(|id| (id, self.replies.len())));
+            self.reply_by_id.extend(id.map(|id| (id, self.replies.len())));
             self.replies.push(Reply {
-                key: key(&message.id),
+                key: id,
                 first_entry: self.entries.len(),
                 blocks: Vec::new(),
                 model: message.model.as_deref().map(|model| builder.name(model)),
@@ -302,7 +335,9 @@ impl Log {
         });
         let reply = &mut self.replies[index];
         reply.blocks.extend(blocks);
-        reply.recorded_miss = recorded_miss(&message.diagnostics).or(reply.recorded_miss.take());
+        if let Some(miss) = message.diagnostics.as_deref().and_then(recorded_miss) {
+            reply.recorded_miss = Some(miss);
+        }
         reply.usage = message.billed().or(reply.usage);
         Ok(Effect::Reply(index))
     }

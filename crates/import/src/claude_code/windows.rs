@@ -26,6 +26,9 @@ struct Tree<'a> {
     /// By entry.
     parents: Vec<Option<usize>>,
     states: Vec<Option<State>>,
+    /// The entries whose states are being worked out, from the last to the first; and by entry, whether it is one.
+    path: Vec<usize>,
+    is_on_path: Vec<bool>,
     /// By call ID. Parallel calls fork the tree, so a chain misses some results; they follow their reply instead.
     results: FxHashMap<Arc<str>, (usize, Vec<BlockId>)>,
 }
@@ -35,6 +38,8 @@ pub fn rebuild(builder: &mut Builder, log: &Log) {
     let inputs: Vec<State> =
         log.replies.iter().map(|reply| tree.before(builder, reply.first_entry)).collect();
     let threads = assign_threads(builder, log, &inputs);
+    let settings = Settings { api: Api::Messages, ..Settings::default() };
+    builder.transcript.calls.reserve(log.replies.len());
     let mut calls: Vec<Option<CallId>> = vec![None; log.replies.len()];
     let mut unplaced: FxHashMap<&Option<Arc<str>>, Vec<usize>> = FxHashMap::default();
     for (index, entry) in log.entries.iter().enumerate() {
@@ -66,10 +71,14 @@ pub fn rebuild(builder: &mut Builder, log: &Log) {
                     recorded_miss: reply.recorded_miss.clone(),
                     context: input.context,
                     usage: reply.usage,
-                    settings: Settings { api: Api::Messages, ..Settings::default() },
+                    settings: settings.clone(),
                     coverage: Coverage::History,
                     output: reply.blocks.clone(),
-                    ..Call::default()
+                    stands_alone: false,
+                    answered: None,
+                    preamble: EMPTY,
+                    request: None,
+                    window: None,
                 }));
                 for compaction in unplaced.remove(&entry.agent).unwrap_or_default() {
                     builder.transcript.compactions[compaction].before_call = calls[id];
@@ -149,25 +158,29 @@ impl<'a> Tree<'a> {
                 blocks.extend((*first_entry == index).then_some(block));
             }
         }
-        Self { log, parents, states: vec![None; log.entries.len()], results }
+        let (states, is_on_path) = (vec![None; log.entries.len()], vec![false; log.entries.len()]);
+        Self { log, parents, states, path: Vec::new(), is_on_path, results }
     }
 
     /// The state that an entry starts from.
     fn before(&mut self, builder: &mut Builder, entry: usize) -> State {
-        let mut path = vec![entry];
-        let mut on_path = FxHashSet::from_iter([entry]);
+        let mut top = entry;
         let mut state = loop {
-            let top = path[path.len() - 1];
+            self.path.push(top);
+            self.is_on_path[top] = true;
             match self.parents[top].map(|parent| (parent, self.states[parent])) {
                 Some((_, Some(known))) => break known,
-                Some((parent, None)) if on_path.insert(parent) => path.push(parent),
+                Some((parent, None)) if !self.is_on_path[parent] => top = parent,
                 // The root, or a cycle of links, which is cut here.
                 _ => break self.opening(builder, top),
             }
         };
-        for &ancestor in path[1..].iter().rev() {
-            state = self.apply(builder, ancestor, state);
-            self.states[ancestor] = Some(state);
+        while let Some(ancestor) = self.path.pop() {
+            self.is_on_path[ancestor] = false;
+            if ancestor != entry {
+                state = self.apply(builder, ancestor, state);
+                self.states[ancestor] = Some(state);
+            }
         }
         state
     }

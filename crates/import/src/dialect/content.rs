@@ -9,7 +9,7 @@ use crate::dialect::place::Place;
 use crate::dialect::{caching, converse, injected};
 use crate::draft::{Draft, Hashing};
 use crate::json::{Parsed, Raw, Str, is_opaque, sealed_bytes};
-use crate::media;
+use crate::{compact, media};
 
 /// Claude Code's first system block changes with each request, and the server does not hash it.
 const BILLING_HEADER: &str = "x-anthropic-billing-header";
@@ -60,12 +60,16 @@ struct Source<'a> {
     detail: Option<Str<'a>>,
 }
 
+fn parts_of(array: Raw) -> Parsed<Vec<ContentPart>> {
+    compact::from_str(array.json())
+}
+
 pub fn push_content(builder: &mut Builder, content: Raw, place: Place) -> Parsed {
     if !content.is_array() || place.depth > MAX_DEPTH {
         push_text(builder, Some(content), place);
         return Ok(());
     }
-    let Ok(parts) = content.parse::<Vec<ContentPart>>() else {
+    let Ok(parts) = parts_of(content) else {
         return push_as_json(builder, content, place);
     };
     let mut spelled: Vec<Raw> = Vec::new();
@@ -108,7 +112,7 @@ pub fn push_result(builder: &mut Builder, content: Option<Raw>, failed: bool, pl
         push_text(builder, content, place(false));
         return Ok(());
     };
-    let parts = array.parse::<Vec<ContentPart>>().unwrap_or_default();
+    let parts = parts_of(array).unwrap_or_default();
     if let [ContentPart { text: text @ Some(_), .. }] = parts[..] {
         push_text(builder, text, place(false));
         caching::mark(builder, &parts[0].cache_control);
