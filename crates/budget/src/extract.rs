@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use ctxscope_core::Result;
+use ctxscope_core::{Result, parallel};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
@@ -31,8 +31,15 @@ const CUES: [&str; 13] = [
 
 /// Whether a word tells of a rule, a decision or a fault.
 fn is_cue(word: &[u8]) -> bool {
-    let starts =
-        |cue: &&str| word.get(..cue.len()).is_some_and(|head| head.eq_ignore_ascii_case(cue.as_bytes()));
+    // No cue is shorter, and these four letters rule out nearly every word.
+    let Some(opening) = word.first_chunk::<4>().map(|opening| opening.map(|byte| byte.to_ascii_lowercase()))
+    else {
+        return false;
+    };
+    let starts = |cue: &&str| {
+        cue.as_bytes().starts_with(&opening)
+            && word.get(..cue.len()).is_some_and(|head| head.eq_ignore_ascii_case(cue.as_bytes()))
+    };
     CUES.iter().any(starts) || word.ends_with(b"Error")
 }
 
@@ -101,8 +108,9 @@ struct Line<'a> {
 
 /// Lines that score at least `least`, in their own order, best first as far as `max_tokens` goes.
 pub fn extract(passages: &[Passage], max_tokens: i64, least: i32, texts: &dyn Texts) -> Result<String> {
+    let by_passage = parallel::map(&Vec::from_iter(passages), |&passage| scored(passage));
     let mut lines: Vec<(usize, Line)> =
-        passages.iter().flat_map(scored).enumerate().filter(|(_, line)| line.score >= least).collect();
+        by_passage.into_iter().flatten().enumerate().filter(|(_, line)| line.score >= least).collect();
     // Among equals, the newer is more likely to be still true.
     lines.sort_by_key(|(place, line)| Reverse((line.score, *place)));
     let (mut left, mut seen, mut picked) = (max_tokens, FxHashSet::default(), Vec::new());

@@ -119,7 +119,8 @@ impl Model {
         let day = time.unwrap_or(&TABLE.date);
         let clock = day.get(11..16).unwrap_or("12:00");
         let holds = |prices: &&Prices| {
-            prices.from.as_str() <= day
+            // Comparing an empty string is many times slower than testing for one, with glibc on AVX-512.
+            (prices.from.is_empty() || prices.from.as_str() <= day)
                 && prices
                     .hours
                     .as_ref()

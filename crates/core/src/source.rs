@@ -119,7 +119,7 @@ pub struct BodyReader<'a> {
 struct Unquoted<'a>(#[serde(borrow)] Cow<'a, str>);
 
 const LEAST_READ: usize = 4 << 10;
-const MOST_READ_AHEAD: usize = 256 << 10;
+const MOST_READ_AHEAD: usize = 64 << 10;
 
 impl<'a> BodyReader<'a> {
     pub fn new(sources: &'a dyn Sources) -> Self {

@@ -118,9 +118,7 @@ impl Facts {
     }
 
     pub fn in_text(&self, text: &str) -> Vec<usize> {
-        (0..self.values.len())
-            .filter(|&fact| memchr::memmem::find(text.as_bytes(), self.values[fact].as_bytes()).is_some())
-            .collect()
+        (0..self.values.len()).filter(|&fact| text.contains(&self.values[fact])).collect()
     }
 
     /// A planted line goes between two others, at a place that varies. It adds nothing to the piece's size.

@@ -128,6 +128,8 @@ pub async fn run(arguments: Arguments) -> Outcome {
     let report = run.report(arguments.limit.map(u64::from), arguments.with_text())?;
     drop(spinner);
     shared.write(&run, arguments.text)?;
+    // The process ends next, which frees a large run much faster.
+    std::mem::forget(run);
     print(&report, common.json, |report| {
         shared.written(&arguments).unwrap_or_else(|| text::report::lines(&name, report))
     })?;

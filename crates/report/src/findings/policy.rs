@@ -1,9 +1,9 @@
 //! The policy that a replay favours.
 
-use ctxscope_budget::replay::{AS_RECORDED, PolicyReplay, ReplayOptions, Replayer, Row, Script};
+use ctxscope_budget::replay::{AS_RECORDED, PolicyReplay, Replay, ReplayOptions, Replayer, Row, Script};
 use ctxscope_core::numbers::{percent, thousands};
 use ctxscope_core::source::Sources;
-use ctxscope_core::{Finding, FindingKind, Result};
+use ctxscope_core::{Finding, FindingKind, Result, parallel};
 use futures_util::FutureExt;
 
 use crate::analysis::Analysis;
@@ -18,7 +18,7 @@ const MOST_CALLS: usize = 300;
 pub fn finding(
     analysis: &Analysis,
     sources: &dyn Sources,
-    count: &dyn Fn(&str) -> Result<usize>,
+    count: &(dyn Fn(&str) -> Result<usize> + Sync),
     others: &[Finding],
     run_usd: f64,
 ) -> Result<Option<Finding>> {
@@ -32,16 +32,21 @@ pub fn finding(
         return Ok(None);
     }
     let script = Script::new(analysis, sources, count, None, MOST_CALLS)?;
-    let rows = Row::parse_all(&[AS_RECORDED, "default", "stub-results"].map(Into::into))?;
-    let options = ReplayOptions { rows: Some(rows), ..ReplayOptions::default() };
-    let replayer =
-        Replayer { run: analysis, sources, script: &script, count, summarizer: None, trimmers: None };
-    let replay = replayer.replay(&options).now_or_never().expect("there is no caller to wait for")?;
+    let replay_under = |name: &&str| {
+        let rows = Row::parse_all(&[(*name).into()])?;
+        let options = ReplayOptions { rows: Some(rows), ..ReplayOptions::default() };
+        let replayer =
+            Replayer { run: analysis, sources, script: &script, count, summarizer: None, trimmers: None };
+        replayer.replay(&options).now_or_never().expect("there is no caller to wait for")
+    };
+    let replays = parallel::map(&[AS_RECORDED, "default", "stub-results"], replay_under);
+    let replays: Vec<Replay> = replays.into_iter().collect::<Result<_>>()?;
+    let replay = &replays[0];
     let (recorded, cost) = (&replay.policies[0], |row: &PolicyReplay| row.cost_usd.unwrap_or(0.0));
     let is_safe =
         |row: &&PolicyReplay| row.over_budget_calls == 0 && row.fact_shares.user >= recorded.fact_shares.user;
-    let Some(best) = replay.policies[1..].iter().filter(is_safe).min_by(|a, b| cost(a).total_cmp(&cost(b)))
-    else {
+    let alternatives = replays[1..].iter().flat_map(|replay| &replay.policies);
+    let Some(best) = alternatives.filter(is_safe).min_by(|a, b| cost(a).total_cmp(&cost(b))) else {
         return Ok(None);
     };
 

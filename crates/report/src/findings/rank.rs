@@ -11,7 +11,7 @@ const MOST_FINDINGS: usize = 5;
 const LEAST_SHARE: f64 = 0.02;
 
 /// Counts text as the run's model does.
-pub type Count<'a> = &'a dyn Fn(&str) -> Result<usize>;
+pub type Count<'a> = &'a (dyn Fn(&str) -> Result<usize> + Sync);
 
 impl Analysis<'_> {
     /// What most deserves a change comes first. With `count`, other policies are replayed too.
