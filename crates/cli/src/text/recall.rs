@@ -63,7 +63,10 @@ fn point_row(run: &Run, Point { condition, tally }: &Point, misses: &[Outcome]) 
     cells.extend(row![
         tally.prompt_tokens.map(whole).unwrap_or_default(),
         format!("{}/{}", tally.outcomes[Outcome::Hit as usize], tally.trials),
-        tally.interval(),
+        tally
+            .rate
+            .map(|(_, low, high)| format!("{:.0}%–{:.0}%", low * 100.0, high * 100.0))
+            .unwrap_or_default(),
     ]);
     cells.extend(misses.iter().map(|&outcome| if_any(tally.outcomes[outcome as usize] as u64)));
     cells

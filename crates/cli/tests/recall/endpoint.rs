@@ -109,7 +109,7 @@ fn the_users_own_text_is_saved_only_with_text() {
     let arguments = [&OWN_FACT[..], &["--depths", "3", "--out", "run.json"]].concat();
     let stdout = ask(&folder, &server, &arguments).stdout;
     let row = |label: &str| stdout.lines().find(|line| line.contains(label)).unwrap();
-    assert!(row("50% deep").contains(" 6/6 ") && row("50% deep").contains("61–100%"), "{stdout}");
+    assert!(row("50% deep").contains(" 6/6 ") && row("50% deep").contains("61%–100%"), "{stdout}");
     assert!(row("fact absent").contains(" 0/6 "), "{stdout}");
 
     let mut saved: Value = serde_json::from_str(&folder.read("run.json")).unwrap();
