@@ -21,8 +21,10 @@ const USUAL_LINE: usize = 2 << 10;
 pub trait Parser: Sync {
     type Record<'a>;
 
-    /// None for a record that can be passed over.
-    fn parse<'a>(&self, json: &'a str) -> Parsed<Option<Self::Record<'a>>>;
+    /// It is asked before the line is made valid text.
+    fn passes_over(&self, line: &[u8]) -> bool;
+
+    fn parse<'a>(&self, json: &'a str) -> Parsed<Self::Record<'a>>;
 }
 
 /// Returns how far it got. A fault in reading only stops it, and is left for the next reader to meet.
@@ -38,8 +40,7 @@ pub fn read<P: Parser>(
         let Some(lines) = read_lines(sources, file, index as u64 * window as u64, window, bytes) else {
             return turn.take(|_| ControlFlow::Break(()));
         };
-        let text = json_text(&mut bytes[lines]);
-        let batch = Batch::parse(text, parser);
+        let batch = Batch::parse(&mut bytes[lines], parser);
         turn.take(|(reached, add)| {
             let first = *reached;
             for (within, json, parsed) in &batch.records {
@@ -49,7 +50,7 @@ pub fn read<P: Parser>(
                 }
             }
             *reached = first.after(batch.clean);
-            if batch.clean.bytes == text.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if batch.is_whole { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
     });
     reached
@@ -103,22 +104,28 @@ struct Batch<'a, P: Parser> {
     /// Each with how far into the window it starts, and its JSON.
     records: Vec<(Distance, &'a str, P::Record<'a>)>,
     clean: Distance,
+    is_whole: bool,
 }
 
 impl<'a, P: Parser> Batch<'a, P> {
-    fn parse(text: &'a str, parser: &P) -> Self {
-        let (mut records, mut clean) = (Vec::with_capacity(text.len() / USUAL_LINE), Distance::default());
-        while text[clean.bytes..].starts_with('{') {
-            let rest = &text[clean.bytes..];
-            let line = &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())];
-            match parser.parse(line) {
-                Ok(Some(record)) => records.push((clean, line, record)),
-                Ok(None) => {}
-                Err(_) => break,
+    fn parse(mut rest: &'a mut [u8], parser: &P) -> Self {
+        let (size, mut clean) = (rest.len(), Distance::default());
+        let mut records = Vec::with_capacity(size / USUAL_LINE);
+        while rest.starts_with(b"{") {
+            let (len, with_newline) = match memchr::memchr(b'\n', rest) {
+                Some(newline) => (newline, newline + 1),
+                None => (rest.len(), rest.len()),
+            };
+            let (line, later) = rest.split_at_mut(with_newline);
+            if !parser.passes_over(&line[..len]) {
+                let json = json_text(&mut line[..len]);
+                let Ok(record) = parser.parse(json) else { break };
+                records.push((clean, json, record));
             }
-            clean = Distance { bytes: text.len().min(clean.bytes + line.len() + 1), lines: clean.lines + 1 };
+            clean = Distance { bytes: clean.bytes + with_newline, lines: clean.lines + 1 };
+            rest = later;
         }
-        Self { records, clean }
+        Self { records, clean, is_whole: clean.bytes == size }
     }
 }
 
@@ -136,9 +143,12 @@ mod tests {
     impl Parser for Objects {
         type Record<'a> = Map<String, Value>;
 
-        fn parse(&self, json: &str) -> Parsed<Option<Map<String, Value>>> {
-            let object: Map<String, Value> = serde_json::from_str(json)?;
-            Ok(Some(object).filter(|object| !object.contains_key("idle")))
+        fn passes_over(&self, line: &[u8]) -> bool {
+            line == b"{\"idle\":1}"
+        }
+
+        fn parse(&self, json: &str) -> Parsed<Map<String, Value>> {
+            serde_json::from_str(json)
         }
     }
 
@@ -157,7 +167,10 @@ mod tests {
 
     impl Sink for Seen {
         fn record(&mut self, record: Record) -> Parsed {
-            Objects.parse(record.json)?.map_or(Ok(()), |object| self.add(record, &object))
+            if Objects.passes_over(record.json.as_bytes()) {
+                return Ok(());
+            }
+            self.add(record, &Objects.parse(record.json)?)
         }
     }
 

@@ -9,7 +9,7 @@ use crate::formats::{self, Format};
 use crate::json::{Fields, Parsed, Raw};
 use crate::kinship::Kinship;
 use crate::records::{self, Record, Sink};
-use crate::{codex, wire};
+use crate::{codex, compact, wire};
 
 /// Bookkeeping can fill the top of a transcript, but not this much of it.
 const MAX_RECORDS: usize = 2_000;
@@ -65,7 +65,7 @@ struct Detector {
 
 impl Sink for Detector {
     fn record(&mut self, record: Record) -> Parsed {
-        serde_json::from_str::<Raw>(record.json)?;
+        compact::from_str::<Raw>(record.json)?;
         self.records += 1;
         self.found = Identity::of_record(record.json);
         if self.found.is_none() && claude_code::is_bookkeeping(record.json) {

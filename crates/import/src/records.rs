@@ -10,7 +10,8 @@ use crate::json::{Extent, Parsed, Raw};
 
 /// The largest single record. A file may hold any number of them.
 const MAX_RECORD_BYTES: usize = 512 << 20;
-const FIRST_WINDOW: usize = 32 << 10;
+/// Telling a file's format mostly takes one record.
+const FIRST_WINDOW: usize = 8 << 10;
 const WINDOW: usize = 1 << 20;
 
 const INVALID: &str = "not valid JSON";
@@ -82,7 +83,7 @@ pub fn read_from(
         let whole_lines = if at_end { len } else { memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1) };
         splitter.split(json_text(&mut bytes[..whole_lines]), at_end);
         window = match splitter.offset > start {
-            true => WINDOW,
+            true => (window * 4).min(WINDOW),
             false if window < MAX_RECORD_BYTES => (window * 4).min(MAX_RECORD_BYTES),
             false => {
                 let (name, line, limit) = (sources.name(file), splitter.line, MAX_RECORD_BYTES >> 20);

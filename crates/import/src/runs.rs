@@ -29,13 +29,15 @@ pub fn group_into_runs(sources: &dyn Sources, first_is_root: bool) -> Grouping {
         }
     }
     let mut owners: FxHashMap<String, FileId> = FxHashMap::default();
-    for (file, _) in identities
-        .iter()
-        .filter(|(_, identity)| identity.format.is(&CLAUDE_CODE) && identity.kinship.parent.is_none())
-    {
-        if let Some(session) = last_session(sources, *file) {
-            owners.entry(session).or_insert(*file);
+    let last_sessions = parallel::map(&identities, |(file, identity)| {
+        if identity.format.is(&CLAUDE_CODE) && identity.kinship.parent.is_none() {
+            Some((last_session(sources, *file)?, *file))
+        } else {
+            None
         }
+    });
+    for (session, file) in last_sessions.into_iter().flatten() {
+        owners.entry(session).or_insert(file);
     }
     for (file, identity) in &identities {
         if let Some(session) = &identity.kinship.session {

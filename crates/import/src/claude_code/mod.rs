@@ -14,9 +14,9 @@ use serde::Deserialize;
 
 use crate::builder::Builder;
 use crate::claude_code::records::BOOKKEEPING;
-use crate::clean_lines;
 use crate::json::Str;
 use crate::kinship::Kinship;
+use crate::{clean_lines, compact};
 
 const CAPTURE_ADVICE: &str = "Mostly the system prompt and tool definitions, which Claude Code does not log. To \
     see them, run it with OTEL_LOG_RAW_API_BODIES=file:<absolute folder> and open that folder with the \
@@ -35,7 +35,7 @@ struct Signature<'a> {
 }
 
 pub fn identify(json: &str) -> Option<Kinship> {
-    let record: Signature = serde_json::from_str(json).ok()?;
+    let record: Signature = compact::from_str(json).ok()?;
     if record.uuid.is_none() || !json.contains("\"parentUuid\"") {
         return None;
     }
@@ -50,7 +50,7 @@ pub fn last_session(sources: &dyn Sources, file: FileId) -> Option<String> {
     TAIL_BYTES.into_iter().find_map(|bytes| {
         let mut tail = vec![0; sources.size(file).min(bytes) as usize];
         sources.read(file, sources.size(file) - tail.len() as u64, &mut tail).ok()?;
-        let value = &tail[memchr::memmem::rfind(&tail, KEY)? + KEY.len()..];
+        let value = &tail[memchr::memmem::find_iter(&tail, KEY).last()? + KEY.len()..];
         serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
     })
 }

@@ -176,10 +176,10 @@ fn key(id: &Option<Str>) -> Option<Key> {
 }
 
 /// Without parsing it: whether a line looks whole, and is neither a reply nor a compaction.
-fn is_unbilled(line: &str) -> bool {
+fn is_unbilled(line: &[u8]) -> bool {
     static MARKS: LazyLock<[Finder; 2]> =
         LazyLock::new(|| ["\"assistant\"", "compact_boundary\""].map(Finder::new));
-    line.trim_end().ends_with('}') && MARKS.iter().all(|mark| mark.find(line.as_bytes()).is_none())
+    line.trim_ascii_end().ends_with(b"}") && MARKS.iter().all(|mark| mark.find(line).is_none())
 }
 
 pub struct RecordParser {
@@ -189,28 +189,30 @@ pub struct RecordParser {
 impl Parser for RecordParser {
     type Record<'a> = Record<'a>;
 
-    fn parse<'a>(&self, json: &'a str) -> Parsed<Option<Record<'a>>> {
-        if self.wants_only_bills && is_unbilled(json) {
-            return Ok(None);
-        }
-        compact::from_str(json).map(Some).or_else(|error| match serde_json::from_str::<Link>(json)? {
+    fn passes_over(&self, line: &[u8]) -> bool {
+        self.wants_only_bills && is_unbilled(line)
+    }
+
+    fn parse<'a>(&self, json: &'a str) -> Parsed<Record<'a>> {
+        compact::from_str(json).or_else(|error| match serde_json::from_str::<Link>(json)? {
             link if matches!(&*link.kind, "user" | "assistant") => Err(error),
-            link => Ok(Some(Record {
+            link => Ok(Record {
                 kind: Some(link.kind),
                 uuid: link.uuid,
                 parent_uuid: link.parent_uuid,
                 ..Record::default()
-            })),
+            }),
         })
     }
 }
 
 impl Importer for Log {
     fn record(&mut self, builder: &mut Builder, json: &str) -> Parsed {
-        match (RecordParser { wants_only_bills: builder.wants_only_bills }).parse(json)? {
-            Some(record) => self.add(builder, &record),
-            None => Ok(()),
+        let parser = RecordParser { wants_only_bills: builder.wants_only_bills };
+        if parser.passes_over(json.as_bytes()) {
+            return Ok(());
         }
+        self.add(builder, &parser.parse(json)?)
     }
 }
 
