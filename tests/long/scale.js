@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { join } from "node:path";
 import { drop, hostSite, launch } from "../support/browser.js";
-import { CLI, corpus, folderWith } from "../support/project.js";
+import { corpus, folderWith } from "../support/project.js";
 import { words } from "../support/runs.js";
 import { grown, longSession } from "./grow.js";
-import { measure } from "./measure.js";
+import { measureProgram, PROGRAM } from "./measure.js";
 
 const file = (content) => join(folderWith({ "log.jsonl": content }), "log.jsonl");
 const folder = (files) =>
@@ -59,8 +59,8 @@ async function inPage(site, path) {
 const site = await hostSite();
 const cell = ({ seconds, megabytes }) => `${seconds.toFixed(1)} s, ${Math.round(megabytes)} MB`;
 for (const [name, unit, size, make] of INPUTS.filter(([title]) => title.includes(process.argv[2] ?? ""))) {
-  const [tenth, path] = [measure([CLI, "report", make(size / 10), "--json"]), make(size)];
-  const whole = measure([CLI, "report", path, "--json"]);
+  const [tenth, path] = [measureProgram(PROGRAM, ["report", make(size / 10), "--json"]), make(size)];
+  const whole = measureProgram(PROGRAM, ["report", path, "--json"]);
   console.log(
     `| ${name} | ${size.toLocaleString("en")} ${unit} | ${cell(whole)} | ${(whole.seconds / tenth.seconds).toFixed(1)}x | ${cell(await inPage(site, path))} |`,
   );

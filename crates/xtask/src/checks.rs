@@ -18,7 +18,7 @@ const WEB_CRATES: [&str; 7] = [
 ];
 const LONG_CHECKS: [&str; 3] = ["tests/long/verify.js", "tests/long/llama.js", "tests/long/runtimes.js"];
 const BENCHMARKS: [&str; 7] =
-    ["text-bench", "bench", "totals-bench", "fit-bench", "page-bench", "features-bench", "scale"];
+    ["text-bench", "bench", "requests-bench", "fit-bench", "page-bench", "features-bench", "scale"];
 
 pub fn test(sh: &Shell, arguments: &[String]) -> Result<()> {
     let excluded = WEB_CRATES.map(|name| format!("--exclude={name}"));
