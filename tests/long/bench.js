@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { corpus, folderWith, ROOT, SHARED } from "../support/project.js";
+import { corpus, folderWith, ROOT, SHARED, sum } from "../support/project.js";
 import { grown } from "./grow.js";
 import { measureProgram, PROGRAM, timed } from "./measure.js";
 import { ccusage } from "./peers.js";
@@ -19,6 +19,17 @@ const HELD_OUT = [
   corpus("claude-code/v2.1.14-compact-microcompact.jsonl"),
 ];
 
+/** ccusage also counts the copies of a sub-agent's calls that some versions nest in their parent's log. */
+function inputInProgressRecords(log) {
+  const lines = readFileSync(log, "latin1").split("\n");
+  const records = lines.filter((line) => line.includes('"agent_progress"')).map((line) => JSON.parse(line));
+  const messages = records.map((record) => record.data?.message?.message).filter((message) => message?.usage);
+  const bills = new Map(messages.map(({ id, usage }) => [id, usage]));
+  const input = (usage) =>
+    usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+  return sum([...bills.values()].map(input));
+}
+
 const TOTALS = {
   flags: ["--totals", "--json"],
   target: 6,
@@ -27,8 +38,10 @@ const TOTALS = {
       HOME: home,
       CLAUDE_CONFIG_DIR: home,
     }),
-  check: (ours, theirs) =>
-    assert.equal(ours.inputTokens, theirs.inputTokens + theirs.cacheCreationTokens + theirs.cacheReadTokens),
+  check(ours, theirs, { log }) {
+    const input = theirs.inputTokens + theirs.cacheCreationTokens + theirs.cacheReadTokens;
+    assert.equal(ours.inputTokens + inputInProgressRecords(log), input);
+  },
 };
 const REPORT = {
   flags: ["--json"],
@@ -56,18 +69,18 @@ function emptyProject() {
 function oneFile(source, megabytes) {
   const { home, path: project } = emptyProject();
   const path = grown(source, megabytes, join(project, "session.jsonl"));
-  return { home, path, bytes: statSync(path).size };
+  return { home, path, log: path };
 }
 
 /** Each round of a grown log becomes a session of its own. */
-function folderOfRounds({ path, bytes }) {
+function folderOfRounds({ log }) {
   const folder = emptyProject();
-  const rounds = readFileSync(path, "latin1").split(/^(?=\{"sessionId":.{0,200}"compact_boundary")/m);
+  const rounds = readFileSync(log, "latin1").split(/^(?=\{"sessionId":.{0,200}"compact_boundary")/m);
   for (const [number, round] of rounds.entries()) {
     const own = round.replaceAll(/"sessionId":"\w{4}/g, `"sessionId":"${String(number).padStart(4, "0")}`);
     writeFileSync(join(folder.path, `${number}.jsonl`), own, "latin1");
   }
-  return { ...folder, bytes };
+  return { ...folder, log };
 }
 
 function race(row, input) {
@@ -75,7 +88,7 @@ function race(row, input) {
   const { megabytes } = measureProgram(PROGRAM, args);
   const ours = timed([PROGRAM, ...args], row.ourRuns);
   const theirs = row.peer(input, row.peerRuns);
-  row.check(ours.result.totals, theirs.result.totals);
+  row.check(ours.result.totals, theirs.result.totals, input);
   return { ours: ours.seconds, theirs: theirs.seconds, ratio: theirs.seconds / ours.seconds, megabytes };
 }
 
@@ -92,7 +105,7 @@ for (const source of process.argv.length > 2 ? process.argv.slice(2) : HELD_OUT)
   for (const row of ROWS) {
     const result = race(row, inputs[row.input]);
     results.get(row).push(result);
-    const size = (inputs[row.input].bytes / 1e6).toFixed(1);
+    const size = (statSync(inputs[row.input].log).size / 1e6).toFixed(1);
     console.log(
       `  ${row.title} (${size} MB): ${time(result.ours)}, peer ${time(result.theirs)}, ${times(result.ratio)}`,
     );

@@ -5,7 +5,7 @@ import { wrapFetch } from "ctxscope/fetch";
 import { FORMATS, loop } from "../support/conversations.js";
 import { SAMPLES, saved } from "../support/formats.js";
 import { ctxscope, folderWith, jsonLines } from "../support/project.js";
-import { longSession } from "./grow.js";
+import { longSession } from "./long-session.js";
 
 async function row(name, size, prepare) {
   const times = [];

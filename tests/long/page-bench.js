@@ -5,7 +5,8 @@ import { gzipSync } from "node:zlib";
 import { drop, hostSite, launch } from "../support/browser.js";
 import { press } from "../support/page.js";
 import { corpus, folderWith, quantile, ROOT, sum } from "../support/project.js";
-import { grown, longSession } from "./grow.js";
+import { grown } from "./grow.js";
+import { longSession } from "./long-session.js";
 
 const RUNS = 5;
 const [browser, site] = await Promise.all([launch(), hostSite()]);

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { drop, hostSite, launch } from "../support/browser.js";
 import { corpus, folderWith } from "../support/project.js";
 import { words } from "../support/runs.js";
-import { grown, longSession } from "./grow.js";
+import { grown } from "./grow.js";
+import { longSession } from "./long-session.js";
 import { measureProgram, PROGRAM } from "./measure.js";
 
 const file = (content) => join(folderWith({ "log.jsonl": content }), "log.jsonl");
