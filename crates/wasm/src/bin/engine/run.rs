@@ -46,12 +46,6 @@ impl Run {
         converted(self.0.report(limit.map(u64::from), with_text))
     }
 
-    #[wasm_bindgen(js_name = reportJson)]
-    pub fn report_json(&self, limit: Option<u32>, with_text: bool) -> JsResult<String> {
-        let report = self.0.report(limit.map(u64::from), with_text).map_err(js_error)?;
-        Ok(serde_json::to_string(&report).expect("a report has a JSON form"))
-    }
-
     /// Without a `thread`, the first.
     #[wasm_bindgen(unchecked_return_type = "Types.CallDetail")]
     pub fn detail(&self, thread: Option<String>, number: usize, with_text: bool) -> JsResult<JsValue> {
