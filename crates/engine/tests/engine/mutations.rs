@@ -34,6 +34,9 @@ fn pointers(value: &Value, path: &str, found: &mut Vec<String>) {
 fn mutate(root: &mut Value, random: &mut Seeded) {
     let mut places = Vec::new();
     pointers(root, "", &mut places);
+    if places.is_empty() {
+        return;
+    }
     let [place, other] = [(); 2].map(|()| &places[random.below(places.len())]);
     let strangers = json!([
         null, "", format!("é{SURROGATE}"), "[", -1, 1e300, true, [], {}, [[]], [null], { "type": "text" },
