@@ -16,7 +16,15 @@ thread_local! {
     static MODEL: RefCell<Option<Model>> = const { RefCell::new(None) };
 }
 
+unsafe extern "C" {
+    /// Burn's dependencies have many static constructors. Unless the module calls this itself, the linker runs
+    /// them all again at each call into it, which is hundreds of times for one prompt.
+    fn __wasm_call_ctors();
+}
+
 fn main() {
+    // SAFETY: it is called once, before anything else.
+    unsafe { __wasm_call_ctors() };
     // A panic inside a promise would otherwise leave the lab waiting for ever.
     std::panic::set_hook(Box::new(|panic| {
         let cause = gpu_failure().map_or_else(|| panic.to_string(), str::to_owned);
