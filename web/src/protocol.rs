@@ -99,9 +99,9 @@ pub enum Event {
     Progress(Progress),
     Preview(Preview),
     Opened(Opened),
-    Overview(Box<Overview>),
+    Overview(#[serde(with = "as_json")] Box<Overview>),
     /// The open run's log has grown.
-    Grown(Box<Overview>),
+    Grown(#[serde(with = "as_json")] Box<Overview>),
     /// This many runs were found, and are being read.
     Listing(usize),
     Folder(Box<Folder>),
@@ -221,4 +221,21 @@ pub struct Comparison {
 pub struct Tokenizers {
     pub saved: Vec<String>,
     pub active: Option<String>,
+}
+
+/// An overview has some twenty numbers for each call. For 50,000 calls, JSON text was measured to cross three to six
+/// times as fast as JavaScript values, and the page stands still for its part of that.
+mod as_json {
+    use serde::de::DeserializeOwned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+        deserializer: D,
+    ) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
 }
