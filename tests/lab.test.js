@@ -176,7 +176,12 @@ test("a folder gives the same answers on WebGPU, when that is forced, as on the 
   for (const device of ["Always the CPU", "Always WebGPU"]) {
     await choose(page, "Runs on", device);
     await press(page, "Run");
-    await shows(page, ".figure", device.split(" ").at(-1));
+    const figure = page.locator(".figure", { hasText: device.split(" ").at(-1) });
+    // On a busy machine the forecast is long enough to need a yes.
+    const yes = page.getByRole("button", { name: "Start" });
+    await figure.or(yes).waitFor();
+    if (await yes.isVisible()) await yes.click();
+    await figure.waitFor();
     await finished(page, 3);
     runs.push(JSON.parse(await exported(page, "JSON")));
   }

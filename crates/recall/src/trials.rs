@@ -58,7 +58,7 @@ impl Trials<'_> {
             }
             Ok(())
         };
-        try_join_all((0..forecast.lanes()).map(|lane| work(lane))).await?;
+        try_join_all((0..forecast.lanes()).map(work)).await?;
         Ok(())
     }
 
