@@ -224,15 +224,8 @@ impl<'a> Planner<'a> {
                 _ if piece.is_result() && !piece.is_pinned && planner.setting.fetch_tool.is_some() => false,
                 _ => planner.is_protected(&layout, latest, place),
             };
-            planner.view.overhead
-                + planner
-                    .view
-                    .pieces
-                    .iter()
-                    .enumerate()
-                    .filter(stays)
-                    .map(|(_, piece)| piece.tokens)
-                    .sum::<i64>()
+            let staying = planner.view.pieces.iter().enumerate().filter(stays);
+            planner.view.overhead + staying.map(|(_, piece)| piece.tokens).sum::<i64>()
         };
         // Little would be left for anything else, the user's own messages included.
         let room = self.limits.soft - self.sizes(&layout).floor;

@@ -56,7 +56,7 @@ pub enum Action {
 pub enum When {
     /// On every call, as far as it can go.
     Always,
-    /// In the batch that starts when the budget or a piece is exceeded.
+    /// In the batch that starts when the budget or a slot is exceeded.
     OverBudget,
     /// If the request is still over budget.
     LastResort,
