@@ -22,7 +22,7 @@ test("the tarball has the library, the CLI, the viewer and the lab in under 20 M
     "lib/cli/main.js",
     "index.html",
     "lab.html",
-    "lib/generated/llm_bg.wasm",
+    "lab-model_bg.wasm",
   ])
     assert.ok(paths.includes(`dist/${path}`), path);
   assert.ok(!readFileSync(join(folder, "package-lock.json"), "utf8").includes("hasInstallScript"));

@@ -7,13 +7,12 @@ use crate::build;
 use crate::tools::{self, WASM_TARGET};
 
 /// They run only in WebAssembly, where the tests in `tests/` check them.
-const WEB_CRATES: [&str; 7] = [
+const WEB_CRATES: [&str; 6] = [
     "ctxscope-bridge",
     "ctxscope-lab",
     "ctxscope-model",
     "ctxscope-ui",
     "ctxscope-wasm",
-    "ctxscope-web",
     "ctxscope-workers",
 ];
 const LONG_CHECKS: [&str; 3] = ["tests/long/verify.js", "tests/long/llama.js", "tests/long/runtimes.js"];
@@ -57,9 +56,9 @@ pub fn lint(sh: &Shell) -> Result<()> {
     tools::install_for_site(sh)?;
     tools::install_node_modules(sh)?;
     cmd!(sh, "cargo fmt --all --check").run()?;
-    cmd!(sh, "cargo clippy --workspace --exclude ctxscope-model --all-targets -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
     // Where it is built, so that Burn's macros and build scripts are compiled once.
-    cmd!(sh, "cargo clippy --package ctxscope-model --profile llm --target {WASM_TARGET} -- -D warnings")
+    cmd!(sh, "cargo clippy --package ctxscope-model --features burn --profile llm --target {WASM_TARGET} -- -D warnings")
         .run()?;
     cmd!(sh, "node node_modules/oxlint/bin/oxlint --deny-warnings").run()?;
     Ok(cmd!(sh, "node node_modules/prettier/bin/prettier.cjs --check index.html js web tests").run()?)
