@@ -113,9 +113,9 @@ test("a model and a run that the first version kept in the browser are still the
   ];
   for (const [cache, key, content] of entries)
     await page.evaluate(
-      async ([cache, key, bytes]) =>
-        (await caches.open(cache)).put(
-          `https://ctxscope.invalid/${key}`,
+      async ([name, path, bytes]) =>
+        (await caches.open(name)).put(
+          `https://ctxscope.invalid/${path}`,
           new Response(Uint8Array.from(bytes)),
         ),
       [cache, key, [...Buffer.from(content)]],
