@@ -73,9 +73,7 @@ const sizes = [...new Set(site.requested)].map((name) => [
   gzipSync(readFileSync(join(ROOT, "dist", name))).length / 1000,
 ]);
 const kilobytes = (isEngine) =>
-  sum(
-    sizes.filter(([name]) => name.startsWith("worker") === isEngine).map(([, size]) => size),
-  ).toFixed(0);
+  sum(sizes.filter(([name]) => name.startsWith("worker") === isEngine).map(([, size]) => size)).toFixed(0);
 console.log(
   `| First load, gzipped: the page, and then the engine | ${kilobytes(false)} + ${kilobytes(true)} KB |`,
 );
