@@ -92,10 +92,13 @@ test("special tokens and lone surrogates are ordinary text", async () => {
     [openai.basis, claude.basis, (await tokenizerFor("gpt-6.3-astra")).basis],
     ["exact", "estimated", "estimated"],
   );
-  for (const text of ["", "<|endoftext|>", "a\ud83db", "é".repeat(100_000)]) {
-    assert.equal(openai.count(text), countTokens(text.toWellFormed(), { disallowedSpecial: new Set() }));
-    assert.equal((await count([user(text)], { model: "gpt-4o" })).total, openai.count(text) + 7);
-    assert.equal((await count([user(text)], { model: "claude-opus-4-7" })).total, claude.count(text) + 11);
+  for (const sample of ["", "<|endoftext|>", "a\ud83db", "é".repeat(100_000)]) {
+    assert.equal(openai.count(sample), countTokens(sample.toWellFormed(), { disallowedSpecial: new Set() }));
+    assert.equal((await count([user(sample)], { model: "gpt-4o" })).total, openai.count(sample) + 7);
+    assert.equal(
+      (await count([user(sample)], { model: "claude-opus-4-7" })).total,
+      claude.count(sample) + 11,
+    );
   }
 });
 

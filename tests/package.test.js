@@ -17,13 +17,7 @@ test("the tarball has the library, the CLI, the viewer and the lab in under 20 M
   const paths = packed.files.map(({ path }) => path);
   t.diagnostic(`${(packed.size / 1e6).toFixed(1)} MB`);
   assert.ok(packed.size < 20e6);
-  for (const path of [
-    "lib/index.js",
-    "lib/cli/main.js",
-    "index.html",
-    "lab.html",
-    "lab-model_bg.wasm",
-  ])
+  for (const path of ["lib/index.js", "lib/cli/main.js", "index.html", "lab.html", "lab-model_bg.wasm"])
     assert.ok(paths.includes(`dist/${path}`), path);
   assert.ok(!readFileSync(join(folder, "package-lock.json"), "utf8").includes("hasInstallScript"));
   assert.match(run(folder, "npx", ["--no", "ctxscope", "replay", "--example"]), /40-turn example/);

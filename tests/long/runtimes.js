@@ -189,7 +189,7 @@ test("an install from git builds all but the engine for local models, and says h
   );
   const home = join(project, "node_modules/ctxscope/dist");
   assert.deepEqual(
-    ["page_bg.wasm", "lib/generated/llm_bg.wasm"].map((name) => existsSync(join(home, name))),
+    ["viewer_bg.wasm", "lab-model_bg.wasm"].map((name) => existsSync(join(home, name))),
     [true, false],
   );
   assert.match(

@@ -3,18 +3,11 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::build;
-use crate::tools::{self, WASM_TARGET};
+use crate::{build, lab, tools};
 
 /// They run only in WebAssembly, where the tests in `tests/` check them.
-const WEB_CRATES: [&str; 6] = [
-    "ctxscope-bridge",
-    "ctxscope-lab",
-    "ctxscope-model",
-    "ctxscope-ui",
-    "ctxscope-wasm",
-    "ctxscope-workers",
-];
+const WEB_CRATES: [&str; 6] =
+    ["ctxscope-bridge", "ctxscope-lab", "ctxscope-model", "ctxscope-ui", "ctxscope-wasm", "ctxscope-workers"];
 const LONG_CHECKS: [&str; 3] = ["tests/long/verify.js", "tests/long/llama.js", "tests/long/runtimes.js"];
 const BENCHMARKS: [&str; 7] =
     ["text-bench", "bench", "requests-bench", "fit-bench", "page-bench", "features-bench", "scale"];
@@ -57,8 +50,10 @@ pub fn lint(sh: &Shell) -> Result<()> {
     tools::install_node_modules(sh)?;
     cmd!(sh, "cargo fmt --all --check").run()?;
     cmd!(sh, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
-    // Where it is built, so that Burn's macros and build scripts are compiled once.
-    cmd!(sh, "cargo clippy --package ctxscope-model --features burn --profile llm --target {WASM_TARGET} -- -D warnings")
+    // `cargo clippy` would go through all of Burn once more. Run inside a build, clippy uses what that compiles anyway.
+    lab::model_worker_build(sh)
+        .env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver")
+        .env("CLIPPY_ARGS", "-Dwarnings")
         .run()?;
     cmd!(sh, "node node_modules/oxlint/bin/oxlint --deny-warnings").run()?;
     Ok(cmd!(sh, "node node_modules/prettier/bin/prettier.cjs --check index.html js web tests").run()?)

@@ -1,7 +1,7 @@
 //! Builds the recall lab: its page and its worker with Trunk, and the worker that holds Burn.
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::tools::WASM_TARGET;
 
@@ -24,10 +24,13 @@ pub fn build(sh: &Shell, with_burn: bool) -> Result<()> {
     Ok(())
 }
 
+pub fn model_worker_build(sh: &Shell) -> Cmd<'_> {
+    cmd!(sh, "cargo build --package ctxscope-model --features burn --profile llm --target {WASM_TARGET}")
+}
+
 /// Not with Trunk, which would bind these tens of megabytes again at each build.
 fn build_model_worker(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo build --package ctxscope-model --features burn --profile llm --target {WASM_TARGET}")
-        .run()?;
+    model_worker_build(sh).run()?;
     let compiled = format!("target/{WASM_TARGET}/llm/lab-model.wasm");
     let modified = |path: &str| sh.current_dir().join(path).metadata().and_then(|file| file.modified()).ok();
     if modified(&format!("{BOUND_MODEL}/lab-model.js")) < modified(&compiled) {

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use ctxscope_core::{Error, ErrorCode, Result};
 use ctxscope_engine::{File, Listed};
 use ctxscope_workers::Dropped;
+use ctxscope_workers::fetch::unreadable;
 use futures_util::future::try_join_all;
 use js_sys::Uint8Array;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, FileReaderSync};
-
-use crate::fetch::unreadable;
 
 const CHUNK_BYTES: u64 = 16 << 20;
 

@@ -1,7 +1,6 @@
 //! The viewer's worker. It runs the engine off the page's thread.
 
 mod candidates;
-mod fetch;
 mod files;
 mod open_run;
 mod reading;
@@ -17,7 +16,7 @@ use futures_util::StreamExt;
 use session::Session;
 
 fn main() {
-    ctxscope_tokenize::text::fetch_with(|vocabulary| Box::pin(fetch::vocabulary(vocabulary)));
+    ctxscope_workers::fetch::vocabularies_when_needed();
     let mut commands = mailbox::open();
     wasm_bindgen_futures::spawn_local(async move {
         let mut session = Session::default();

@@ -6,9 +6,9 @@ use ctxscope_core::Result;
 use ctxscope_engine::served::{Served, ServedFile};
 use ctxscope_engine::{File, Files};
 use ctxscope_web::protocol::{Candidate, Offer};
+use ctxscope_workers::fetch;
 use futures_util::future::try_join_all;
 
-use crate::fetch;
 use crate::files::HeldFile;
 
 /// Files of these kinds are only ever added to.

@@ -10,11 +10,11 @@ use ctxscope_web::mailbox::{self, emit, reply};
 use ctxscope_web::protocol::{
     Candidate, Command, Event, NamedTokenizer, Offer, Opened, Reply, Setup, Tokenizers,
 };
+use ctxscope_workers::fetch::GENERATED;
 use ctxscope_workers::{Dropped, site_url};
 use gloo::timers::callback::Timeout;
 use js_sys::Date;
 
-use crate::fetch::GENERATED;
 use crate::files::text_of;
 use crate::open_run::OpenRun;
 use crate::served::{self, Mirror};

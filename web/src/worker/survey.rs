@@ -7,13 +7,13 @@ use ctxscope_report::{RunOrder, Survey};
 use ctxscope_web::mailbox::{Mailbox, SCRIPT, emit};
 use ctxscope_web::protocol::{Candidate, Command, Event, Folder, Offer, Reply, Setup};
 use ctxscope_workers::Running;
+use ctxscope_workers::fetch::scope;
 use futures_channel::mpsc::{self, UnboundedReceiver};
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, abortable, join_all};
 use js_sys::Date;
 
 use crate::candidates;
-use crate::fetch::scope;
 
 /// Each keeps the memory of the largest run that it has read.
 const MOST_WORKERS: usize = 16;

@@ -3,13 +3,13 @@
 use ctxscope_core::{Error, ErrorCode, Result};
 use ctxscope_tokenize::{TOKENIZER_FILES, TokenizerFiles};
 use ctxscope_web::protocol::NamedTokenizer;
+use ctxscope_workers::fetch::scope;
 use ctxscope_workers::{Dropped, site_url};
 use js_sys::{Array, Promise, decode_uri_component, encode_uri_component};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Cache, CacheStorage, Request, Response};
 
-use crate::fetch::scope;
 use crate::files::text_of;
 
 /// The name holds the format's version. An entry is the JSON of [`TokenizerFiles`].

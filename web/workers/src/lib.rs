@@ -4,6 +4,7 @@
 
 mod codec;
 mod dropped;
+pub mod fetch;
 mod running;
 mod site;
 

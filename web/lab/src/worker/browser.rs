@@ -4,25 +4,16 @@ use async_trait::async_trait;
 use ctxscope_bridge::JsResult;
 use ctxscope_core::{Error, Result};
 use ctxscope_recall::{FINAL_URL_HEADER, Platform};
-use ctxscope_tokenize::text::{self, Vocabulary};
-use ctxscope_workers::site_url;
+use ctxscope_workers::fetch::scope;
 use gloo::net::http::Headers;
 use gloo::timers::future::TimeoutFuture;
 use http::Method;
 use js_sys::{Array, Date, Promise, Reflect, Uint8Array};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{
-    AbortController, AbortSignal, Blob, RequestInit, RequestRedirect, Response, WorkerGlobalScope,
-};
+use web_sys::{AbortController, AbortSignal, Blob, RequestInit, RequestRedirect, Response};
 
-/// Where the vocabularies and the tokenizer module are.
-pub const GENERATED: &str = "lib/generated/";
 const ANSWER_TIMEOUT_MS: u32 = 600_000;
-
-pub fn scope() -> WorkerGlobalScope {
-    js_sys::global().unchecked_into()
-}
 
 pub async fn settled<T: JsCast>(promise: Promise) -> JsResult<T> {
     Ok(JsFuture::from(promise).await?.unchecked_into())
@@ -51,16 +42,6 @@ pub async fn bytes_of(name: &str, blob: &Blob) -> Result<Vec<u8>> {
 /// Without a byte order mark.
 pub async fn text_of(name: &str, blob: &Blob) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes_of(name, blob).await?).trim_start_matches('\u{feff}').into())
-}
-
-pub async fn install_vocabulary(vocabulary: Vocabulary) -> Result<()> {
-    let address = site_url(&format!("{GENERATED}{}", vocabulary.file_name()));
-    let unreadable = |cause: gloo::net::Error| Error::unreadable(&address, cause);
-    let response = gloo::net::http::Request::get(&address).send().await.map_err(unreadable)?;
-    if !response.ok() {
-        return Err(Error::unreadable(&address, format!("it answered {}.", response.status())));
-    }
-    text::install(vocabulary, &response.binary().await.map_err(unreadable)?)
 }
 
 /// Dropping it ends the requests that are under way.

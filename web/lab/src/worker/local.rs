@@ -9,10 +9,11 @@ use ctxscope_core::numbers::megabytes;
 use ctxscope_model::Weights;
 use ctxscope_recall::{Hub, HubModel, Limits, LocalModel, ModelInfo, Texts, check_present, is_weights};
 use ctxscope_tokenize::{TOKENIZER_FILES, TokenizerFiles};
+use ctxscope_workers::fetch::GENERATED;
 use ctxscope_workers::{Dropped, site_url};
 use web_sys::Blob;
 
-use crate::browser::{self, Browser, GENERATED, text_of};
+use crate::browser::{self, Browser, text_of};
 use crate::copies::{Copies, ModelWorker};
 use crate::gate::Gate;
 use crate::page::Page;

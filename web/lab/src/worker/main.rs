@@ -19,7 +19,7 @@ use bench::Bench;
 use page::Page;
 
 fn main() {
-    ctxscope_tokenize::text::fetch_with(|vocabulary| Box::pin(browser::install_vocabulary(vocabulary)));
+    ctxscope_workers::fetch::vocabularies_when_needed();
     ctxscope_workers::register::<LabWorker>();
 }
 

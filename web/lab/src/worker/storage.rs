@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use ctxscope_bridge::JsResult;
 use ctxscope_core::{Error, ErrorCode, Result};
 use ctxscope_recall::{ModelCache, Run};
+use ctxscope_workers::fetch::scope;
 use futures_channel::mpsc;
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
@@ -18,7 +19,7 @@ use web_sys::{
     Transformer,
 };
 
-use crate::browser::{Browser, message_of, scope, settled, text_of};
+use crate::browser::{Browser, message_of, settled, text_of};
 
 /// The names hold the formats' versions.
 const MODELS: &str = "ctxscope-models-v1";

@@ -1,13 +1,14 @@
-//! The site's own files, which are all that the page's policy lets a worker fetch.
+//! The site's own files, as a worker fetches them.
 
 use ctxscope_core::{Error, ErrorCode, Result};
 use ctxscope_tokenize::text::{self, Vocabulary};
-use ctxscope_workers::site_url;
 use js_sys::Uint8Array;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Response, WorkerGlobalScope};
+
+use crate::site::site_url;
 
 /// Where the vocabularies and the tokenizer module are. The npm package reads them there too.
 pub const GENERATED: &str = "lib/generated/";
@@ -37,7 +38,11 @@ pub async fn json<T: DeserializeOwned>(path: &str) -> Result<T> {
     serde_json::from_slice(&bytes(path).await?.to_vec()).map_err(|error| Error::unreadable(path, error))
 }
 
-pub async fn vocabulary(vocabulary: Vocabulary) -> Result<()> {
+pub fn vocabularies_when_needed() {
+    text::fetch_with(|wanted| Box::pin(vocabulary(wanted)));
+}
+
+async fn vocabulary(vocabulary: Vocabulary) -> Result<()> {
     let file = bytes(&format!("{GENERATED}{}", vocabulary.file_name())).await?;
     text::install(vocabulary, &file.to_vec())
 }
