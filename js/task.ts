@@ -19,7 +19,7 @@ type Question =
   | ["summarize", SummaryRequest]
   | ["trim", [row: number, items: TrimItem[], budget: number]]
   | ["get", key: string]
-  | ["set", [key: string, text: string]];
+  | ["setAll", [key: string, text: string][]];
 
 async function summary(summarize: Summarize, request: SummaryRequest): Promise<object> {
   try {
@@ -27,6 +27,13 @@ async function summary(summarize: Summarize, request: SummaryRequest): Promise<o
   } catch (error) {
     return { failed: messageOf(error) };
   }
+}
+
+/** A store may give bytes. Only null and undefined say that it has nothing, since a note would then replace the rest. */
+async function storedText(store: NonNullable<Helpers["store"]>, key: string): Promise<string | undefined> {
+  const stored = await store.get(key);
+  if (stored === null || stored === undefined) return undefined;
+  return stored instanceof Uint8Array ? new TextDecoder().decode(stored) : String(stored);
 }
 
 /** A task asks only for the helpers that it was told of. */
@@ -39,9 +46,9 @@ function answerTo([helper, about]: Question, module: Counter, helpers: Helpers):
     case "trim":
       return helpers.trim!(...about);
     case "get":
-      return helpers.store!.get(about);
-    case "set":
-      return helpers.store!.set(...about);
+      return storedText(helpers.store!, about);
+    case "setAll":
+      return Promise.all(about.map(async ([key, text]) => helpers.store!.set(key, text)));
   }
 }
 

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { count, createWindow, readTranscript, tokenizerFor } from "ctxscope";
+import { count, createWindow, memoryStore, readFolder, readTranscript, tokenizerFor } from "ctxscope";
 import { loadEngine } from "../dist/lib/engine.js";
 import { guarded } from "../dist/lib/errors.js";
 import { FORMATS, loop } from "./support/conversations.js";
@@ -44,6 +44,22 @@ test("after a panic, tokenizers and windows go on as before", async () => {
   assert.throws(() => transcript.call(1), { code: "internal", fix: "Read it again." });
 });
 
+test("a window that is made again keeps its offloaded texts and the durable notes that it had", async () => {
+  const [request, engine, store] = [loop(FORMATS.chat, 12, "sendEmail"), await loadEngine(), memoryStore()];
+  const policy = [{ use: "pin" }, { use: "clearResults", when: "always" }];
+  const window = await createWindow({ store, policy, fetchTool: "fetch_result" });
+  await window.note("Its own.", "durable");
+  await window.fit(loop(FORMATS.chat, 8, "sendEmail"));
+  const [fitted, state] = [(await window.fit(request)).request, window.state];
+  assert.ok(state.offloaded.length > 1);
+  await (await createWindow({ store })).note("Another window's.", "durable");
+  assert.throws(() => guarded(() => new engine.BuiltInTokenizer("gpt-4").count(Uint8Array.of(97))), {
+    code: "internal",
+  });
+  assert.deepEqual(window.state, state);
+  assert.deepEqual((await window.fit(request)).request, fitted);
+});
+
 test("an error has a code, a path and a fix", async () => {
   const failures = [
     [() => createWindow({ keep: { steps: "two" } }), "badInput", "keep"],
@@ -55,6 +71,7 @@ test("an error has a code, a path and a fix", async () => {
       "messages[1]",
     ],
     [() => readTranscript("no-such.jsonl"), "unreadable", "no-such.jsonl"],
+    [() => readFolder("no-such"), "unreadable", "no-such"],
   ];
   for (const [fail, code, path] of failures) await assert.rejects(fail, { code, path, fix: /\w+/ });
 });

@@ -354,3 +354,24 @@ test("a sub-agent gets a request and a window, and a fork its parent's cache", a
   await assertStablePrefix(fitted.request, (await fork.window.fit(fork.request)).request);
   await assert.rejects(fork.window.subagent(fork.request, { task: "Again.", fork: true }), /cannot fork/);
 });
+
+test("a store may give bytes, and is written to side by side", async () => {
+  const held = new Map();
+  let [writing, mostWriting] = [0, 0];
+  const store = {
+    get: (key) => (held.has(key) ? Buffer.from(held.get(key)) : null),
+    async set(key, text) {
+      mostWriting = Math.max(mostWriting, ++writing);
+      await new Promise((resolve) => setTimeout(resolve));
+      held.set(key, text);
+      writing--;
+    },
+  };
+  const window = await createWindow({ store, fetchTool: "fetch_result", policy: always("clearResults") });
+  await Promise.all([window.note("First.", "durable"), window.note("Second.", "durable")]);
+  assert.deepEqual(JSON.parse(held.get("notes")), ["First.", "Second."]);
+  await window.fit(loop(chat, 12, "sendEmail"));
+  assert.ok(mostWriting > 1);
+  const [id] = window.state.offloaded;
+  assert.equal(await window.fetch(id), held.get(`text-${id}`));
+});

@@ -41,7 +41,7 @@ function descriptors(args: string[]): (number | "ignore")[] {
 const args = process.argv.slice(2);
 const program = spawn(programPath(), args, {
   stdio: descriptors(args),
-  env: { CTXSCOPE_SITE: fileURLToPath(DIST), ...process.env },
+  env: { CTXSCOPE_SITE: fileURLToPath(DIST), ...process.env, CTXSCOPE_LAUNCHER: String(process.pid) },
 });
 for (const signal of SIGNALS) process.on(signal, () => program.kill(signal));
 program.on("error", (error) => fail(`The program cannot be started: ${error.message}`));

@@ -22,6 +22,8 @@ export async function readFolder(
   path: string | URL,
   { totals = false, sort = "cost", onProgress, signal, ...options }: FolderOptions = {},
 ): Promise<FolderReport> {
+  // Thrown from here, an error keeps its cause.
+  disk.lookAt(pathOf(path));
   const engine = await loadEngine();
   const [runs, problems] = guarded(() => engine.runsAt(disk, pathOf(path)));
   const counting = await countingFor({ config: options.config });

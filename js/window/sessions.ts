@@ -31,13 +31,17 @@ function rest(session: Session): void {
   idleBytes += bytes;
 }
 
+interface State {
+  stored: Record<string, string>;
+}
+
 /** `saved` is the JSON of a state. */
 type Open = (saved: string | undefined) => Session;
 
 /** One window's session, which is there whenever it is used. */
 export class SessionKeeper {
   readonly #open: Open;
-  readonly #state: object;
+  readonly #state: State;
   #session: Session;
   #madeAfterCrashes = crashCount();
   /** A summariser may use the window while a fit waits for it. */
@@ -46,7 +50,7 @@ export class SessionKeeper {
   constructor(open: Open, saved: string | undefined) {
     this.#open = open;
     this.#session = guarded(() => open(saved));
-    this.#state = this.#session.state() as object;
+    this.#state = this.#session.state() as State;
     rest(this.#session);
   }
 
@@ -81,7 +85,9 @@ export class SessionKeeper {
 
   #release(session: Session): void {
     if (session !== this.#session || this.#madeAfterCrashes !== crashCount()) return;
-    Object.assign(this.#state, session.changes());
+    const { stored, ...fields } = session.changes() as State;
+    Object.assign(this.#state, fields);
+    Object.assign(this.#state.stored, stored);
     this.#users--;
     if (this.#users === 0) rest(session);
   }

@@ -24,12 +24,13 @@ export class ContextWindow {
   readonly #engine: Engine;
   readonly #counting: Counting;
   readonly #options: WindowOptions;
+  readonly #settings: Settings;
   readonly #keeper: SessionKeeper;
   readonly #sender: Sender;
   readonly #turns = new Turns();
 
   private constructor(engine: Engine, counting: Counting, { state, ...options }: WindowOptions) {
-    const settings: Settings = {
+    this.#settings = {
       options: JSON.stringify(budgetOptions(options)),
       policy: JSON.stringify(options.policy ?? null),
       summarizes: options.summarize !== undefined,
@@ -39,14 +40,15 @@ export class ContextWindow {
     this.#engine = engine;
     this.#counting = counting;
     this.#options = options;
-    this.#keeper = new SessionKeeper((json) => new engine.Session(settings, counting, json), saved);
+    this.#keeper = new SessionKeeper((json) => new engine.Session(this.#settings, counting, json), saved);
     this.#sender = new Sender(options);
   }
 
   /** @internal */
   static async open(engine: Engine, counting: Counting, options: WindowOptions): Promise<ContextWindow> {
     const window = new ContextWindow(engine, counting, options);
-    await window.#run((session) => session.notes());
+    // They are not in the state, and a session that is made again must have the same.
+    window.#settings.durableNotes = await window.#run<string[]>((session) => session.durableNotes());
     return window;
   }
 
@@ -94,10 +96,11 @@ export class ContextWindow {
   }
 
   /** Keeps a line that every later summary carries, and that a `pin` stage without text shows on every call. */
-  note(text: string, scope: Scope = "run"): Promise<void> {
-    const keep = (): Promise<void> => this.#run((session) => session.note(text, scope));
+  async note(text: string, scope: Scope = "run"): Promise<void> {
+    const keep = (): Promise<string[]> => this.#run((session) => session.note(text, scope));
     // Each durable note reads what the one before it wrote.
-    return scope === "durable" ? this.#turns.take("note", keep) : keep();
+    if (scope === "durable") this.#settings.durableNotes = await this.#turns.take("note", keep);
+    else await keep();
   }
 
   /** Whether extracts stand in for the summariser, until `resetBreaker`. */

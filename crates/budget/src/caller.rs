@@ -60,7 +60,8 @@ pub trait Trimmers {
 pub trait Store {
     async fn get(&self, key: &str) -> Result<Option<String>>;
 
-    async fn set(&self, key: &str, text: &str) -> Result<()>;
+    /// Each entry is a key and its text. They may be written side by side.
+    async fn set_all(&self, entries: Vec<(String, String)>) -> Result<()>;
 
     /// Whether it is lost with the process. A window then keeps what it offloads in its own state.
     fn is_volatile(&self) -> bool;

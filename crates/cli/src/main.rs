@@ -12,6 +12,8 @@ mod terminal;
 mod text;
 mod tokenizers;
 
+#[cfg(unix)]
+use std::os::unix::process::parent_id;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -100,7 +102,24 @@ async fn run(arguments: Arguments) -> Outcome {
     }
 }
 
+/// The npm package's launcher passes signals on, but cannot pass on one that kills it. On Windows, Node sees to this.
+#[cfg(unix)]
+fn end_with_launcher() {
+    let launcher = std::env::var("CTXSCOPE_LAUNCHER").ok().and_then(|id| id.parse::<u32>().ok());
+    if launcher != Some(parent_id()) {
+        return;
+    }
+    std::thread::spawn(move || {
+        while launcher == Some(parent_id()) {
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+        std::process::exit(2);
+    });
+}
+
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    end_with_launcher();
     let arguments = Arguments::parse();
     let outcome = catching_panics(|| futures_executor::block_on(run(arguments)));
     match outcome.unwrap_or_else(|error| Err(error.into())) {

@@ -1,12 +1,12 @@
 //! Gzip and UTF-16, undone before a file is imported.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use ctxscope_core::numbers::megabytes;
 use ctxscope_core::{Error, ErrorCode, Result};
 use encoding_rs_io::DecodeReaderBytes;
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use crate::file::{File, FileReader, MemoryFile};
 
@@ -35,7 +35,9 @@ pub(crate) fn unpacked_start(mut file: Arc<dyn File>, enough: u64) -> Result<(Ar
         }
         let bytes = FileReader { file: file.clone(), offset: 0 };
         let plain = match magic {
-            [0x1f, 0x8b] => collect(&*file, MultiGzDecoder::new(bytes), enough)?,
+            [0x1f, 0x8b] => {
+                collect(&*file, GzipMembers { input: Some(BufReader::new(bytes)), member: None }, enough)?
+            }
             [0xff, 0xfe] | [0xfe, 0xff] => collect(&*file, DecodeReaderBytes::new(bytes), enough)?,
             _ => break,
         };
@@ -43,6 +45,34 @@ pub(crate) fn unpacked_start(mut file: Arc<dyn File>, enough: u64) -> Result<(Ar
         file = Arc::new(plain);
     }
     Ok((file, is_partial))
+}
+
+/// Gzip files that were joined. Unlike flate2's own reader of those, it passes over the zeros that pad one.
+struct GzipMembers {
+    /// One of the two holds the input, until that ends.
+    input: Option<BufReader<FileReader>>,
+    member: Option<GzDecoder<BufReader<FileReader>>>,
+}
+
+impl Read for GzipMembers {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(mut input) = self.input.take() {
+                while input.fill_buf()?.first() == Some(&0) {
+                    input.consume(1);
+                }
+                if !input.buffer().is_empty() {
+                    self.member = Some(GzDecoder::new(input));
+                }
+            }
+            let Some(member) = &mut self.member else { return Ok(0) };
+            let len = member.read(into)?;
+            if len > 0 || into.is_empty() {
+                return Ok(len);
+            }
+            self.input = self.member.take().map(GzDecoder::into_inner);
+        }
+    }
 }
 
 fn collect(packed: &dyn File, mut plain: impl Read, enough: u64) -> Result<MemoryFile> {

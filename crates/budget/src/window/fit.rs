@@ -89,6 +89,11 @@ impl Window {
         })
     }
 
+    /// For a window that stands in for an earlier one, and so must not see what others have noted since.
+    pub fn with_durable_notes(self, notes: Option<Vec<String>>) -> Self {
+        Self { durable_notes: notes.into(), ..self }
+    }
+
     pub fn state(&self) -> WindowState {
         self.state.borrow().clone()
     }
@@ -220,14 +225,18 @@ impl Window {
         self.state.borrow_mut().calibration.refused(model, sent.counted, error)
     }
 
+    /// As they were when this window first read them, or last added one.
+    pub async fn durable_notes(&self) -> Result<Vec<String>> {
+        if let Some(known) = &*self.durable_notes.borrow() {
+            return Ok(known.clone());
+        }
+        let read = memory::durable_notes(self.settings.store.as_deref()).await?;
+        Ok(self.durable_notes.borrow_mut().get_or_insert(read).clone())
+    }
+
     /// The durable ones, then the run's, then the window's.
     pub async fn notes(&self) -> Result<Vec<String>> {
-        let known = self.durable_notes.borrow().clone();
-        let durable = match known {
-            Some(durable) => durable,
-            None => memory::durable_notes(self.settings.store.as_deref()).await?,
-        };
-        self.durable_notes.borrow_mut().get_or_insert_with(|| durable.clone());
+        let durable = self.durable_notes().await?;
         let notes = &self.state.borrow().notes;
         Ok([&durable[..], &notes.run, &notes.window].concat())
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ctxscope_core::source::json_text;
 use ctxscope_core::{Error, ErrorCode, Result};
 use serde::Deserialize;
 use ts_rs::TS;
@@ -28,7 +29,7 @@ pub fn add_once(notes: &mut Vec<String>, text: &str) {
 pub async fn durable_notes(store: Option<&dyn Store>) -> Result<Vec<String>> {
     let Some(store) = store else { return Ok(Vec::new()) };
     let Some(json) = store.get(NOTES_KEY).await? else { return Ok(Vec::new()) };
-    serde_json::from_str(&json).map_err(|_| {
+    serde_json::from_str(json_text(&mut json.into_bytes())).map_err(|_| {
         Error::new(ErrorCode::Unreadable, format!("The store's entry {NOTES_KEY} is damaged.")).at("store")
     })
 }
@@ -38,7 +39,7 @@ pub async fn add_durable_note(store: Option<&dyn Store>, text: &str) -> Result<V
     let store = store.ok_or_else(|| Error::bad_input("A durable note needs a store."))?;
     let mut notes = durable_notes(Some(store)).await?;
     add_once(&mut notes, text);
-    store.set(NOTES_KEY, &serde_json::json!(notes).to_string()).await?;
+    store.set_all(vec![(NOTES_KEY.into(), serde_json::json!(notes).to_string())]).await?;
     Ok(notes)
 }
 
@@ -54,8 +55,8 @@ pub async fn offload(
     let Some(store) = store else {
         return Ok(texts.into_iter().map(|(id, text)| (id, text.into())).collect());
     };
-    for (id, text) in &texts {
-        store.set(&text_key(id), text).await?;
+    if !texts.is_empty() {
+        store.set_all(texts.into_iter().map(|(id, text)| (text_key(&id), text)).collect()).await?;
     }
     Ok(Vec::new())
 }

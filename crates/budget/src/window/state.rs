@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ctxscope_core::source::json_text;
 use ctxscope_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -36,8 +37,8 @@ struct Changes<'a> {
     planner: Option<&'a PlannerState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     notes: Option<&'a Notes>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    stored: Option<&'a BTreeMap<String, Arc<str>>>,
+    /// Only the new entries. None is ever changed or removed.
+    stored: BTreeMap<&'a String, &'a Arc<str>>,
     calibration: &'a Calibration,
 }
 
@@ -76,6 +77,9 @@ impl WindowState {
             version: Option<u32>,
         }
         let invalid = |cause: &str| Error::bad_input(format!("The window's state {cause}."));
+        // JavaScript can save half a character.
+        let mut bytes = json.as_bytes().to_vec();
+        let json = json_text(&mut bytes);
         // A parser's message could quote the conversation.
         let damaged = |_| invalid("is damaged");
         match serde_json::from_str::<Versioned>(json).map_err(damaged)?.version {
@@ -85,7 +89,8 @@ impl WindowState {
         }
     }
 
-    /// The fields to set in the JSON of `earlier`, a state of the same window, to make it this one's.
+    /// The fields to set in the JSON of `earlier`, a state of the same window, to make it this one's. The
+    /// entries of `stored` are to be added to the earlier ones.
     pub fn changes_since<'a>(&'a self, earlier: &Self) -> impl Serialize + use<'a> {
         fn if_changed<'a, T>(now: &'a Arc<T>, earlier: &Arc<T>) -> Option<&'a T> {
             if Arc::ptr_eq(now, earlier) { None } else { Some(now) }
@@ -93,7 +98,7 @@ impl WindowState {
         Changes {
             planner: if_changed(&self.planner, &earlier.planner),
             notes: if_changed(&self.notes, &earlier.notes),
-            stored: if_changed(&self.stored, &earlier.stored),
+            stored: self.stored.iter().filter(|(id, _)| !earlier.stored.contains_key(*id)).collect(),
             calibration: &self.calibration,
         }
     }

@@ -1,5 +1,7 @@
 //! What a window carries from one call to the next, and from one process to the next.
 
+use std::rc::Rc;
+
 use ctxscope_budget::{Scope, Sent, Window, WindowState};
 use ctxscope_fixtures::conversations::Format::Chat;
 use ctxscope_fixtures::conversations::RandomRun;
@@ -95,7 +97,20 @@ fn an_earlier_state_with_the_changes_since_is_the_present_one() {
             block_on(window.note(&format!("At step {steps}."), Scope::Run)).unwrap();
         }
         let now = window.state();
-        assert_eq!(merged(&json!(earlier), json!(now.changes_since(&earlier))), json!(now));
+        let (old, mut changes) = (json!(earlier), json!(now.changes_since(&earlier)));
+        assert!(changes["stored"].as_object().unwrap().keys().all(|id| old["stored"].get(id).is_none()));
+        changes["stored"] = merged(&old["stored"], changes["stored"].take());
+        assert_eq!(merged(&old, changes), json!(now));
         earlier = now;
     }
+    assert!(json!(earlier)["stored"].as_object().unwrap().len() > 1);
+}
+
+#[test]
+fn saved_notes_with_half_a_character_open() {
+    let store = Rc::new(MapStore::default());
+    store.held.borrow_mut().insert("notes".into(), r#"["durable \ud83d"]"#.into());
+    let state = WindowState::parse(r#"{"version": 1, "notes": {"run": ["run \ud83d"]}}"#).unwrap();
+    let window = Window::new(with_store(settings(json!({})), &store), state).unwrap();
+    assert_eq!(block_on(window.notes()).unwrap(), ["durable \u{fffd}", "run \u{fffd}"]);
 }

@@ -179,9 +179,9 @@ impl Store for MapStore {
         Ok(self.held.borrow().get(key).cloned())
     }
 
-    async fn set(&self, key: &str, text: &str) -> Result<()> {
+    async fn set_all(&self, entries: Vec<(String, String)>) -> Result<()> {
         self.check()?;
-        self.held.borrow_mut().insert(key.into(), text.into());
+        self.held.borrow_mut().extend(entries);
         Ok(())
     }
 

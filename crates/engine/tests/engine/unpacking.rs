@@ -27,6 +27,12 @@ fn gzip_files_that_were_joined_are_all_read() {
 }
 
 #[test]
+fn zeros_that_pad_a_gzip_file_are_passed_over() {
+    let padded = [gzip("one\n"), vec![0; 20_000], gzip("two\n"), vec![0; 50]].concat();
+    assert_eq!(unpack(padded).unwrap(), "one\ntwo\n");
+}
+
+#[test]
 fn a_plain_file_is_not_copied() {
     for content in ["", "{", WORDS] {
         let plain = file(content);

@@ -44,8 +44,8 @@ impl Store for CallersStore {
         Ok(ask("get", key).await.as_string())
     }
 
-    async fn set(&self, key: &str, text: &str) -> Result<()> {
-        ask("set", (key, text)).await;
+    async fn set_all(&self, entries: Vec<(String, String)>) -> Result<()> {
+        ask("setAll", entries).await;
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use crate::user_json;
 #[wasm_bindgen(typescript_custom_section)]
 const SETTINGS: &str = r#"
 /** `options` and `policy` are the user's JSON. `isStoreVolatile` is undefined without a store. */
-export interface Settings { options: string; policy: string; summarizes: boolean; isStoreVolatile: boolean | undefined }"#;
+export interface Settings { options: string; policy: string; summarizes: boolean; isStoreVolatile: boolean | undefined; durableNotes?: string[] }"#;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +31,7 @@ struct Settings {
     policy: String,
     summarizes: bool,
     is_store_volatile: Option<bool>,
+    durable_notes: Option<Vec<String>>,
 }
 
 /// A window in this module's memory. JavaScript keeps a copy of its state, and so can free it and make it again.
@@ -79,7 +80,7 @@ fn leave_out_repeated(items: &mut Vec<Item>, earlier: &mut Vec<Item>) -> usize {
 }
 
 fn open_window(settings: JsValue, counting: &JsCounting, saved: Option<String>) -> Result<Window> {
-    let Settings { options, policy, summarizes, is_store_volatile } = from_js(settings)?;
+    let Settings { options, policy, summarizes, is_store_volatile, durable_notes } = from_js(settings)?;
     let settings = WindowSettings {
         options: WindowOptions::parse(&user_json::parse(options)?)?,
         policy: Policy::or_default(&user_json::parse(policy)?)?,
@@ -88,7 +89,7 @@ fn open_window(settings: JsValue, counting: &JsCounting, saved: Option<String>) 
         store: is_store_volatile.map(|is_volatile| Rc::new(CallersStore { is_volatile }) as Rc<dyn Store>),
     };
     let state = saved.map(|json| WindowState::parse(&json)).transpose()?;
-    Window::new(settings, state.unwrap_or_default())
+    Ok(Window::new(settings, state.unwrap_or_default())?.with_durable_notes(durable_notes))
 }
 
 fn sent(fitted: JsValue) -> JsResult<Sent> {
@@ -155,19 +156,22 @@ impl Session {
         Ok(self.0.window.recover(&sent(fitted)?, error))
     }
 
-    /// Gives them all, which reads the durable ones from the store.
-    pub fn notes(&self) -> Task {
+    /// Gives a list, which it reads from the store unless the settings had it.
+    #[wasm_bindgen(js_name = durableNotes)]
+    pub fn durable_notes(&self) -> Task {
         let held = self.0.clone();
-        Task::new(async move { Ok(to_js(&held.window.notes().await?)) })
+        Task::new(async move { Ok(to_js(&held.window.durable_notes().await?)) })
     }
 
+    /// Gives the durable notes as they then are.
     pub fn note(&self, text: JsValue, scope: JsValue) -> Task {
         let held = self.0.clone();
         Task::new(async move {
             let (Some(text), Ok(scope)) = (text.as_string(), from_js(scope)) else {
                 return Err(Error::bad_input("A note is a string, and its scope is window, run or durable."));
             };
-            held.window.note(&text, scope).await.map(|()| JsValue::UNDEFINED)
+            held.window.note(&text, scope).await?;
+            Ok(to_js(&held.window.durable_notes().await?))
         })
     }
 
