@@ -36,7 +36,7 @@ impl Thinking {
         let version: Vec<u32> = name.split('-').filter_map(|part| part.parse().ok()).collect();
         match version[..] {
             _ if !name.contains("claude") => Self::Required,
-            [..5, ..] | [5] | [5, 0] => Self::Removable,
+            [0..5, ..] | [5] | [5, 0] => Self::Removable,
             _ => Self::Bound,
         }
     }

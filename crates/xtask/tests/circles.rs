@@ -51,7 +51,8 @@ impl Visit<'_> for Mentions {
 
 fn read_modules(file: &Path, module: Module, into: &mut BTreeMap<Module, Mentions>) {
     let mut mentions = Mentions::default();
-    mentions.visit_file(&syn::parse_file(&std::fs::read_to_string(file).unwrap()).unwrap());
+    let parsed = syn::parse_file(&std::fs::read_to_string(file).unwrap());
+    mentions.visit_file(&parsed.unwrap_or_else(|error| panic!("{}: {error}", file.display())));
     let owns_its_folder = module.is_empty() || file.ends_with("mod.rs");
     let folder = if owns_its_folder { file.with_file_name("") } else { file.with_extension("") };
     for child in &mentions.children {

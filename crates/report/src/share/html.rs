@@ -5,7 +5,7 @@ use ctxscope_core::{Basis, Excerpts, Result};
 
 use crate::analysis::Analysis;
 use crate::run::{REPORT_VERSION, Report};
-use crate::share::escaped;
+use crate::share::markup::escaped;
 use crate::tools::ToolStatus;
 
 const ROWS: usize = 20;
