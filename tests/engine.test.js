@@ -47,7 +47,7 @@ test("after a panic, tokenizers and windows go on as before", async () => {
 test("a window that is made again keeps its offloaded texts and the durable notes that it had", async () => {
   const [request, engine, store] = [loop(FORMATS.chat, 12, "sendEmail"), await loadEngine(), memoryStore()];
   const policy = [{ use: "pin" }, { use: "clearResults", when: "always" }];
-  const window = await createWindow({ store, policy, fetchTool: "fetch_result" });
+  const window = await createWindow({ store, policy, fetchTool: "fetch_stored" });
   await window.note("Its own.", "durable");
   await window.fit(loop(FORMATS.chat, 8, "sendEmail"));
   const [fitted, state] = [(await window.fit(request)).request, window.state];

@@ -367,7 +367,7 @@ test("a store may give bytes, and is written to side by side", async () => {
       writing--;
     },
   };
-  const window = await createWindow({ store, fetchTool: "fetch_result", policy: always("clearResults") });
+  const window = await createWindow({ store, fetchTool: "fetch_stored", policy: always("clearResults") });
   await Promise.all([window.note("First.", "durable"), window.note("Second.", "durable")]);
   assert.deepEqual(JSON.parse(held.get("notes")), ["First.", "Second."]);
   await window.fit(loop(chat, 12, "sendEmail"));
